@@ -1,0 +1,1 @@
+"""What runs on the gateway: sources, detection, storage and the command line."""

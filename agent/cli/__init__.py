@@ -1,0 +1,40 @@
+"""The `agent` command. Each command imports what it needs when it runs, to start quickly."""
+
+import os
+import sys
+
+import typer
+
+from agent.cli import alerts, export, replay, run, score, simulate, train
+from agent.errors import UserError
+
+app = typer.Typer(
+    help="An attack monitor for PLCs. Try it with: agent replay",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    replay.replay,
+    simulate.simulate,
+    run.run,
+    train.train,
+    score.score,
+    alerts.alerts,
+    export.export,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    # The arrays are small, so more threads only spin. This must come before numpy's import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="agent")
+    except UserError as error:
+        sys.exit(f"agent: {error}")
+    except OSError as error:
+        sys.exit(
+            f"agent: {error.filename}: {error.strerror}" if error.filename else f"agent: {error}"
+        )

@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agent.cli import options
+
+
+def run(
+    config: Annotated[Path, typer.Option(help="The config file.")] = options.USUAL_CONFIG,
+    duration: options.Duration = None,
+) -> None:
+    """Monitor the controllers that the config names. An area with no model is only recorded.
+
+    Example: agent run --config agent.toml --duration 30s
+    """
+    import asyncio
+
+    from agent.config.schema import load_config
+    from agent.service.agent import Agent
+    from agent.service.logs import configure_logs
+    from agent.service.realtime import run_agent
+
+    async def monitor() -> None:
+        await run_agent(Agent(load_config(config)), duration)
+
+    configure_logs()
+    asyncio.run(monitor())

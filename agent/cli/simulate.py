@@ -1,0 +1,54 @@
+import sys
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agent.cli import options
+from agent.errors import UserError
+
+USUAL_PORTS = {"modbus": 5020, "opcua": 4840}
+
+
+def simulate(
+    scenario: options.Scenario = "water",
+    protocol: options.Protocol = "modbus",
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="By default 5020, or 4840 for OPC UA.")
+    ] = None,
+    seed: options.PlantSeed = 1,
+    attacks: Annotated[bool, typer.Option(help="Whether the plant is attacked.")] = True,
+    duration: options.Duration = None,
+    write_config: Annotated[
+        Path | None, typer.Option(help="Write a config for `agent run` to this new file.")
+    ] = None,
+    csv: Annotated[
+        bool, typer.Option("--csv", help="Serve nothing; print the scans as CSV, at once.")
+    ] = False,
+    model: options.PlantModel = None,
+    date_order: options.DateOrder = None,
+) -> None:
+    """Serve a simulated plant on 127.0.0.1, in real time, for any client.
+
+    Example: agent simulate water --write-config water.toml
+    """
+    import asyncio
+
+    from agent.cli.scenarios import open_scenario
+    from agent.recordings.writer import write_csv
+    from agent.service.logs import configure_logs
+    from simulators.realtime import serve_in_real_time
+
+    configure_logs()
+    simulation, model, scans, _ = open_scenario(scenario, seed, model, date_order, attacked=attacks)
+    if csv:
+        blocks = islice(simulation.scans(), duration // simulation.interval if duration else scans)
+        write_csv([signal.name for signal in simulation.signals], blocks, sys.stdout)
+        return
+    if write_config and write_config.exists():
+        raise UserError(
+            f"{write_config} exists already. Leave --write-config out, or remove the file."
+        )
+    port = USUAL_PORTS[protocol] if port is None else port
+    asyncio.run(serve_in_real_time(simulation, protocol, port, duration, write_config, model))

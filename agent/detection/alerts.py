@@ -1,0 +1,79 @@
+"""Grouping of findings into alerts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from agent.detection.verdicts import Finding, Kind
+
+FINDINGS_KEPT = 10
+FINDINGS_IN_SUMMARY = {Kind.EVENT: 1, Kind.SENSOR: 3, Kind.SOURCE: 1}
+
+
+@dataclass(frozen=True)
+class Alert:
+    """One episode, as it stands now. `origin` names the area or source that it is about."""
+
+    kind: Kind
+    origin: str
+    area: str | None
+    started: int
+    ended: int | None
+    findings: tuple[Finding, ...]
+
+    @property
+    def tags(self) -> list[str]:
+        """The most responsible first."""
+        return list(dict.fromkeys(tag for finding in self.findings for tag in finding.tags))
+
+    @property
+    def summary(self) -> str:
+        return "; ".join(f.text for f in self.findings[: FINDINGS_IN_SUMMARY[self.kind]])
+
+
+class Episodes:
+    """Opens an alert after `on_delay` anomalous scans in a row; closes it after `off_delay`
+    normal ones."""
+
+    def __init__(
+        self, kind: Kind, origin: str, area: str | None, on_delay: int, off_delay: int
+    ) -> None:
+        self._blank = Alert(kind, origin, area, 0, None, ())
+        self._on_delay = on_delay
+        self._off_delay = off_delay
+        self._anomalous = 0
+        self._normal = 0
+        self._findings: tuple[Finding, ...] = ()
+        self.open: Alert | None = None
+
+    def step(self, time: int, findings: Sequence[Finding]) -> Alert | None:
+        """Take one scan's findings, and return the alert if it opened, changed or closed."""
+        return self._step_anomalous(time, findings) if findings else self._step_normal(time)
+
+    def _step_anomalous(self, time: int, findings: Sequence[Finding]) -> Alert | None:
+        self._anomalous += 1
+        self._normal = 0
+        self._findings = _strongest([*self._findings, *findings])
+        if self.open is None and self._anomalous >= self._on_delay:
+            self.open = replace(self._blank, started=time, findings=self._findings)
+        elif self.open and self.open.findings != self._findings:
+            self.open = replace(self.open, findings=self._findings)
+        else:
+            return None
+        return self.open
+
+    def _step_normal(self, time: int) -> Alert | None:
+        self._anomalous = 0
+        self._normal += 1
+        if self.open and self._normal < self._off_delay:
+            return None
+        closed = replace(self.open, ended=time) if self.open else None
+        self.open, self._findings = None, ()
+        return closed
+
+
+def _strongest(findings: list[Finding]) -> tuple[Finding, ...]:
+    """One finding for each subject, the strongest first. Ties go to the earlier."""
+    by_subject: dict[str, Finding] = {}
+    for finding in sorted(findings, key=lambda finding: -finding.strength):
+        by_subject.setdefault(finding.subject, finding)
+    return tuple(by_subject.values())[:FINDINGS_KEPT]

@@ -1,0 +1,1 @@
+"""The event detector: how likely was this event, given those before it?"""

@@ -1,0 +1,12 @@
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """A mistake that the user can mend. Its text is all that they see."""
+
+
+def listing(names: Iterable[str], most: int = 5) -> str:
+    """Join names for a message, counting those past the first few."""
+    names = list(names)
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -1,0 +1,26 @@
+"""How a tag's value is written in a CSV cell."""
+
+import math
+import re
+
+SEVERAL = "|"  # joins the events or states of one scan
+
+_WORDS = {"true": 1.0, "on": 1.0, "false": 0.0, "off": 0.0}
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def parse_number(cell: str, decimal_comma: bool) -> float:
+    """NaN for an empty cell and for text such as "I/O Timeout"."""
+    try:
+        return float(cell.replace(",", ".") if decimal_comma else cell)
+    except ValueError:
+        return _WORDS.get(cell.strip().lower(), math.nan)
+
+
+def as_text(cell: str) -> str:
+    """Keep a spreadsheet from running the cell as a formula."""
+    return "'" + cell if _FORMULA.match(cell) else cell
+
+
+def from_text(cell: str) -> str:
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell

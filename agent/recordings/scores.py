@@ -1,0 +1,58 @@
+"""A recording's scores as CSV: a row for each distinct time."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import TextIO
+
+from agent.detection.alerts import Alert
+from agent.detection.monitor import Monitor
+from agent.detection.verdicts import Kind
+from agent.recordings.cells import SEVERAL, as_text
+from agent.scans import Block
+from agent.times import iso
+
+BLOCK_SIZE = 1_024
+
+
+@dataclass
+class _Scan:
+    time: int
+    alerts: list[Alert]
+    sensor_scores: list[float] = field(default_factory=list)
+    probabilities: list[float] = field(default_factory=list)
+
+
+def write_scores(monitor: Monitor, runs: Iterable[Block], out: TextIO) -> None:
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(("time", "alarm", "sensor_score", "event_probability", "tags"))
+    for time, group in groupby(_scored(monitor, runs), lambda scan: scan.time):
+        scans = list(group)
+        alerts = [alert for scan in scans for alert in scan.alerts]
+        # A sensor alert ranks its tags by evidence, so they go before an event alert's.
+        alerts.sort(key=lambda alert: alert.kind is not Kind.SENSOR)
+        tags = dict.fromkeys(tag for alert in alerts for tag in alert.tags)
+        scores = [score for scan in scans for score in scan.sensor_scores]
+        probabilities = [probability for scan in scans for probability in scan.probabilities]
+        writer.writerow(
+            (
+                iso(time),
+                int(bool(alerts)),
+                f"{max(scores):.6g}" if scores else "",
+                f"{min(probabilities):.6g}" if probabilities else "",
+                as_text(SEVERAL.join(tags)),
+            )
+        )
+
+
+def _scored(monitor: Monitor, runs: Iterable[Block]) -> Iterator[_Scan]:
+    for block in (block for run in runs for block in run.split(BLOCK_SIZE)):
+        outcome = monitor.feed(block)
+        scans = list(map(_Scan, block.times.tolist(), outcome.open_alerts))
+        for verdict in outcome.verdicts:
+            if verdict.score is not None:
+                scan = scans[verdict.row]
+                by_sensors = verdict.detector is Kind.SENSOR
+                (scan.sensor_scores if by_sensors else scan.probabilities).append(verdict.score)
+        yield from scans

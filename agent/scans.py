@@ -1,0 +1,106 @@
+"""Scans as they travel from sources and recordings to detection and the store."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Qualities = NDArray[np.uint8]
+
+LOST = "?"
+"""The entry of an event log that stands where an unknown number of events is missing."""
+
+
+class Quality(IntEnum):
+    GOOD = 0
+    BAD = 1  # the controller answered, but not with a usable value
+    STALE = 2  # the last answer is too old
+    DOWN = 3  # there is no connection
+
+
+class Entry(NamedTuple):
+    """An event of a log, or a state that a discrete tag passed through before this scan's."""
+
+    row: int
+    tag: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive scans of the same tags.
+
+    A value is NaN exactly where its quality is not good. An event log has no value of its own:
+    its column holds 0, and its events are among the entries, which are in row order.
+    """
+
+    tags: tuple[str, ...]
+    logs: frozenset[str]
+    times: Integers
+    values: Floats
+    quality: Qualities
+    entries: tuple[Entry, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def columns(self, tags: Sequence[str]) -> Floats:
+        return self.values[:, [self.tags.index(tag) for tag in tags]]
+
+    def rows(self, start: int, stop: int) -> "Block":
+        first, last = (bisect_left(self.entries, (row,)) for row in (start, stop))
+        entries = (entry._replace(row=entry.row - start) for entry in self.entries[first:last])
+        cut = slice(start, stop)
+        return Block(
+            self.tags, self.logs, self.times[cut], self.values[cut], self.quality[cut], (*entries,)
+        )
+
+    def split(self, size: int) -> Iterator["Block"]:
+        for start in range(0, len(self), size):
+            yield self.rows(start, start + size)
+
+
+def join(blocks: Sequence[Block]) -> Block:
+    """One block from several with the same tags."""
+    starts = accumulate(map(len, blocks), initial=0)
+    return Block(
+        blocks[0].tags,
+        blocks[0].logs,
+        np.concatenate([block.times for block in blocks]),
+        np.concatenate([block.values for block in blocks]),
+        np.concatenate([block.quality for block in blocks]),
+        tuple(
+            entry._replace(row=entry.row + start)
+            for block, start in zip(blocks, starts, strict=False)
+            for entry in block.entries
+        ),
+    )
+
+
+def qualify(values: Floats) -> Qualities:
+    """Give each value its quality. An infinite one is bad, and becomes NaN in place."""
+    bad = ~np.isfinite(values)
+    values[bad] = np.nan
+    return bad.astype(np.uint8)
+
+
+def number_text(value: float) -> str:
+    """The shortest text for a value: 1 and not 1.0, and a float32 without its false digits."""
+    if value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    single = np.float32(value) if abs(value) < 1e38 else None
+    return str(single) if single is not None and float(single) == value else repr(value)
+
+
+def usual_interval(blocks: Sequence[Block]) -> int:
+    """The median time between scans, or 0 where no time passes."""
+    steps = np.concatenate([np.diff(block.times) for block in blocks])
+    return int(np.median(steps[steps > 0])) if (steps > 0).any() else 0

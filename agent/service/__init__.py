@@ -1,0 +1,1 @@
+"""The running agent: polling, scanning, scoring and storing, wired together."""

@@ -1,0 +1,67 @@
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import structlog
+
+from agent.config.schema import Config
+from agent.detection.alerts import Alert
+from agent.service.area import Area
+from agent.service.clock import Moment
+from agent.service.poller import Poller
+from agent.store.batch import Record
+from agent.store.writer import Writer, writing
+
+log = structlog.get_logger()
+
+
+class Agent:
+    """Does nothing by itself: whoever owns the clock calls `step`."""
+
+    def __init__(self, config: Config) -> None:
+        self._store = config.store.path
+        self.areas = [Area(area, config) for area in config.areas]
+        self._pollers = [Poller(source, self.areas, self._keep) for source in config.sources]
+        self.intervals = sorted({source.interval for source in config.sources})
+        self._writer: Writer
+        self._announced: set[tuple[str, str]] = set()
+
+    @asynccontextmanager
+    async def running(self, command: str, time: int) -> AsyncIterator[None]:
+        with writing(self._store, command, time) as self._writer:
+            try:
+                yield
+            finally:
+                await asyncio.gather(*(poller.close() for poller in self._pollers))
+
+    async def step(self, interval: int, moment: Moment, patience: float | None = None) -> None:
+        """Poll the sources of this interval, then scan its areas.
+
+        With `patience`, a source is waited for that many seconds at most, and not at all while
+        it is down, so that it holds no other up.
+        """
+        polls = [
+            poll
+            for poller in self._pollers
+            if poller.config.interval == interval
+            and (poll := poller.start(moment))
+            and not (patience and poller.is_down)
+        ]
+        if polls:
+            await asyncio.wait(polls, timeout=patience)
+        for area in self.areas:
+            if area.scanner.interval == interval:
+                for record in area.scan(moment):
+                    self._keep(record)
+
+    def _keep(self, record: Record) -> None:
+        self._writer.put(record)
+        if isinstance(record, Alert):
+            key = (record.kind, record.origin)
+            about = {"kind": record.kind.value, "of": record.origin, "summary": record.summary}
+            if record.ended is not None:
+                self._announced.discard(key)
+                log.info("alert ended", **about)
+            elif key not in self._announced:
+                self._announced.add(key)
+                log.warning("alert", **about)

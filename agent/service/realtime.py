@@ -1,0 +1,54 @@
+"""Running on the wall clock."""
+
+import asyncio
+import signal
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+
+import structlog
+
+from agent.service.agent import Agent
+from agent.service.clock import now, ticks
+from agent.times import SECOND, format_duration
+
+PATIENCE = 0.8  # of an interval
+
+log = structlog.get_logger()
+
+
+async def run_agent(agent: Agent, duration: int | None) -> None:
+    async with agent.running("run", now().time):
+        for area in agent.areas:
+            log.info(
+                "scoring" if area.monitor else "recording only, as there is no model",
+                area=area.name,
+                tags=len(area.scanner.tags),
+                every=format_duration(area.scanner.interval),
+            )
+        await until_stopped(_keep_scanning(agent), duration)
+    log.info("stopped")
+
+
+async def until_stopped(work: Coroutine[Any, Any, None], duration: int | None) -> None:
+    """Run the work until it ends, the time is up, or SIGINT or SIGTERM comes."""
+    task = asyncio.create_task(work)
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, task.cancel)
+    if duration:
+        loop.call_later(duration / SECOND, task.cancel)
+    with suppress(asyncio.CancelledError):
+        await task
+
+
+async def _keep_scanning(agent: Agent) -> None:
+    async def scan_every(interval: int) -> None:
+        patience = None  # the first scan waits for the connections
+        async for moment in ticks(interval):
+            await agent.step(interval, moment, patience)
+            patience = PATIENCE * interval / SECOND
+
+    async with asyncio.TaskGroup() as tasks:
+        for interval in agent.intervals:
+            tasks.create_task(scan_every(interval))

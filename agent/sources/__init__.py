@@ -1,0 +1,1 @@
+"""Controllers: bytes in, readings out. Nothing here can write to one."""

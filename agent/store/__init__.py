@@ -1,0 +1,1 @@
+"""SQLite: the schema, the writer and the queries."""

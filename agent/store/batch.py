@@ -1,0 +1,86 @@
+"""What one commit writes."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlite_utils import Database
+
+from agent.detection.alerts import Alert
+from agent.detection.verdicts import Kind, Verdict
+from agent.scans import Block, join
+from agent.store.blocks import insert_block, layout_id
+from agent.store.database import stamp
+
+
+class Scanned(NamedTuple):
+    area: str
+    block: Block
+    verdicts: Sequence[Verdict]
+
+
+Record = Scanned | Alert
+
+
+class BatchWriter:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._layouts: dict[tuple[str, tuple[str, ...]], int] = {}
+        self._open_alerts: dict[tuple[Kind, str], int] = {}
+
+    def begin_run(self, command: str, time: int) -> None:
+        """Alerts that the last run left open end with its last scan."""
+        with self._db.atomic():
+            self._db.execute(
+                "UPDATE alerts SET ended = max(started, coalesce("
+                " (SELECT latest FROM blocks ORDER BY id DESC LIMIT 1), started))"
+                " WHERE ended IS NULL"
+            )
+            self._db.table("runs").insert({"started": stamp(time), "command": command})
+
+    def commit(self, records: Sequence[Record]) -> None:
+        """All or nothing, so that a batch that failed can be tried again."""
+        layouts, open_alerts = dict(self._layouts), dict(self._open_alerts)
+        scanned = [record for record in records if isinstance(record, Scanned)]
+        blocks = defaultdict(list)
+        for area, block, _ in scanned:
+            blocks[area, block.tags].append(block)
+        with self._db.atomic():
+            for key, parts in blocks.items():
+                if key not in layouts:
+                    layouts[key] = layout_id(self._db, key[0], parts[0])
+                insert_block(self._db, layouts[key], join(parts))
+            self._insert_verdicts(scanned)
+            for record in records:
+                if isinstance(record, Alert):
+                    self._write_alert(record, open_alerts)
+        self._layouts, self._open_alerts = layouts, open_alerts
+
+    def _insert_verdicts(self, scanned: Sequence[Scanned]) -> None:
+        self._db.conn.executemany(
+            "INSERT INTO verdicts (time, area, detector, score, anomalous, event, reason)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (
+                (stamp(v.time), area, v.detector.value, v.score, v.anomalous, v.event, v.reason)
+                for area, _, verdicts in scanned
+                for v in verdicts
+            ),
+        )
+
+    def _write_alert(self, alert: Alert, open_alerts: dict[tuple[Kind, str], int]) -> None:
+        key = (alert.kind, alert.origin)
+        row = {
+            "ended": None if alert.ended is None else stamp(alert.ended),
+            "tags": json.dumps(alert.tags),
+            "summary": alert.summary,
+            "evidence": json.dumps([finding.details for finding in alert.findings]),
+        }
+        table = self._db.table("alerts")
+        if key in open_alerts:
+            table.update(open_alerts[key], row)
+        else:
+            row |= {"area": alert.area, "kind": alert.kind.value, "started": stamp(alert.started)}
+            open_alerts[key] = int(table.insert(row).last_rowid or 0)
+        if alert.ended is not None:
+            del open_alerts[key]

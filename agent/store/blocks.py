@@ -1,0 +1,99 @@
+"""Scans in the database: a row for each block, with its arrays as little-endian blobs."""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+from sqlite_utils import Database
+
+from agent.errors import UserError, listing
+from agent.scans import Block, Entry
+from agent.store.database import stamp
+
+_ROWS_AT_ONCE = 256
+
+
+def layout_id(db: Database, area: str, block: Block) -> int:
+    layout = {"area": area, "tags": json.dumps(block.tags), "logs": json.dumps(sorted(block.logs))}
+    return int(db.table("layouts").lookup(layout))
+
+
+def insert_block(db: Database, layout: int, block: Block) -> None:
+    db.execute(
+        "INSERT INTO blocks (layout, earliest, latest, scans, entries, times, quality, samples)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            layout,
+            stamp(int(block.times.min())),
+            stamp(int(block.times.max())),
+            len(block),
+            json.dumps(block.entries),
+            block.times.astype("<i8").tobytes(),
+            block.quality.tobytes(),
+            block.values.astype("<f8").tobytes(),
+        ),
+    )
+
+
+class StoredArea:
+    """The recording of one area. Its tags may have changed over time, with the config."""
+
+    def __init__(self, db: Database, name: str | None) -> None:
+        layouts = list(db.table("layouts").rows_where(order_by="id"))
+        areas = list(dict.fromkeys(layout["area"] for layout in layouts))
+        if not areas:
+            raise UserError("the database holds no scans yet")
+        if name not in areas and (name or len(areas) > 1):
+            raise UserError(f"choose an area with --area. The database has: {listing(areas, 20)}")
+        self._db = db
+        self._layouts = {
+            layout["id"]: (tuple(json.loads(layout["tags"])), frozenset(json.loads(layout["logs"])))
+            for layout in layouts
+            if layout["area"] == (name or areas[0])
+        }
+        self.tags = list(dict.fromkeys(tag for tags, _ in self._layouts.values() for tag in tags))
+
+    def blocks(self, since: int | None = None, until: int | None = None) -> Iterator[Block]:
+        """In the order of recording. Both ends are included."""
+        query = f"""
+            SELECT id, layout, entries, times, quality, samples FROM blocks NOT INDEXED
+            WHERE id > :after AND id <= :last AND layout IN ({",".join(map(str, self._layouts))})
+              AND (:since IS NULL OR latest >= :since) AND (:until IS NULL OR earliest <= :until)
+            ORDER BY id LIMIT {_ROWS_AT_ONCE}
+        """
+        bounds = {
+            "after": 0,
+            "last": self._db.execute("SELECT max(id) FROM blocks").fetchone()[0],
+            "since": None if since is None else stamp(since),
+            "until": None if until is None else stamp(until),
+        }
+        # Short reads, so that a slow consumer does not keep the writer's log from being recycled.
+        while rows := self._db.execute(query, bounds).fetchall():
+            bounds["after"] = rows[-1][0]
+            for _, *row in rows:
+                yield from _within(self._decode(*row), since, until)
+
+    def _decode(
+        self, layout: int, entries: str, times: bytes, quality: bytes, samples: bytes
+    ) -> Block:
+        tags, logs = self._layouts[layout]
+        return Block(
+            tags,
+            logs,
+            np.frombuffer(times, "<i8"),
+            np.frombuffer(samples, "<f8").reshape(-1, len(tags)),
+            np.frombuffer(quality, np.uint8).reshape(-1, len(tags)),
+            tuple(Entry(*entry) for entry in json.loads(entries)),
+        )
+
+
+def _within(block: Block, since: int | None, until: int | None) -> Iterator[Block]:
+    if since is None and until is None:
+        yield block
+        return
+    inside = (block.times >= (-np.inf if since is None else since)) & (
+        block.times <= (np.inf if until is None else until)
+    )
+    edges = np.flatnonzero(np.diff(inside, prepend=False, append=False)).tolist()
+    for start, stop in zip(edges[::2], edges[1::2], strict=True):
+        yield block.rows(start, stop)

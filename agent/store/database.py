@@ -1,0 +1,70 @@
+"""Opening the database."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from sqlite_utils import Database
+
+from agent.errors import UserError
+from agent.store.schema import migrations
+from agent.times import MILLISECOND, iso
+
+_SQLITE_HEADER = b"SQLite format 3\0"
+
+
+def stamp(time: int) -> str:
+    """A time as it is stored: always to the millisecond, so that texts sort as times do."""
+    return iso(time - time % MILLISECOND)
+
+
+def is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Database]:
+    """Read-only, and safe while the agent writes."""
+    if not path.is_file():
+        raise UserError(f"there is no database at {path}. `agent run` or `agent replay` makes one.")
+    with explained(path), closing(_connect(path, "ro")) as connection:
+        db = Database(connection, execute_plugins=False)
+        _check_origin(db, path)
+        if not migrations.applied(db):
+            raise UserError(f"{path} is empty. `agent run` or `agent replay` fills it.")
+        yield db
+
+
+def open_for_writing(path: Path) -> Database:
+    with explained(path):
+        db = Database(_connect(path, "rwc"), execute_plugins=False)
+        _check_origin(db, path)
+        db.enable_wal()
+        migrations.apply(db)
+        return db
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise UserError(f"cannot use the database {path}: {error}") from error
+
+
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    # The writer's connection is opened by the main thread and then handed over to its own.
+    return sqlite3.connect(
+        f"{path.resolve().as_uri()}?mode={mode}", uri=True, check_same_thread=False
+    )
+
+
+def _check_origin(db: Database, path: Path) -> None:
+    applied = {migration.name for migration in migrations.applied(db)}
+    if not applied and set(db.table_names()) - {migrations.migrations_table}:
+        raise UserError(f"{path} is a database of some other program. Choose another path.")
+    known = {migration.name for migration in migrations.pending(Database(memory=True))}
+    if applied - known:
+        raise UserError(f"{path} was written by a newer release. Upgrade the agent.")

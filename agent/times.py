@@ -1,0 +1,43 @@
+"""Times are integer microseconds since the epoch, in UTC. Durations are microseconds."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+MILLISECOND = 1_000
+SECOND = 1_000_000
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_UNITS = {"d": 86_400 * SECOND, "h": 3_600 * SECOND, "m": 60 * SECOND, "s": SECOND, "ms": 1_000}
+_DURATION = re.compile(r"\s*(\d{1,9}(?:\.\d+)?)\s*(ms|s|m|h|d)\s*")
+
+
+def parse_duration(text: object) -> int:
+    match = _DURATION.fullmatch(str(text))
+    duration = round(float(match[1]) * _UNITS[match[2]]) if match else 0
+    if not MILLISECOND <= duration <= 36_500 * _UNITS["d"]:
+        raise ValueError(f'{text!r} is not a duration; write it like "100ms", "30s", "5m" or "2h"')
+    return duration
+
+
+def format_duration(duration: float) -> str:
+    """Exactly, in the largest unit that divides it, or else in seconds."""
+    whole = (unit for unit, size in _UNITS.items() if duration % size == 0 and duration)
+    unit = next(whole, "ms")
+    if unit == "ms" and not 0 < duration < SECOND:
+        unit = "s"
+    return f"{duration / _UNITS[unit]:.15g}{unit}"
+
+
+def from_datetime(moment: datetime) -> int:
+    """A moment with no zone is taken as UTC."""
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+
+
+def parse_iso(text: str) -> int:
+    return from_datetime(datetime.fromisoformat(text))
+
+
+def iso(time: int) -> str:
+    digits = "microseconds" if time % MILLISECOND else "milliseconds"
+    return (_EPOCH + time * _MICROSECOND).isoformat(timespec=digits).replace("+00:00", "Z")

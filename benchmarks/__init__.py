@@ -1,0 +1,1 @@
+"""The figures in docs/results.md. Each module prints its own."""

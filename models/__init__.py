@@ -1,0 +1,1 @@
+"""The two networks, and how they are trained, exported and calibrated."""

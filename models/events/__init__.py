@@ -1,0 +1,1 @@
+"""GCN, GRU and attention over events (Ding et al. 2024)."""

@@ -1,0 +1,49 @@
+"""Training examples for the event network: a context and the event that followed it."""
+
+import random
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import torch
+from numpy.lib.stride_tricks import sliding_window_view
+
+from agent.detection.events.stream import CONTEXT, UNKNOWN, Burst
+from agent.detection.model import Event
+
+SHUFFLES = 4
+
+
+def examples(
+    runs: Sequence[list[Burst]], vocabulary: Sequence[Event], rng: random.Random
+) -> torch.Tensor:
+    """A row for each example: the context, then the next event."""
+    numbers = {event: number for number, event in enumerate(vocabulary, 1)}
+    # Changes seen in one scan are learnt in every order, as they may straddle two scans later.
+    unordered = any(len(burst.queues) > 1 for bursts in runs for burst in bursts)
+    sequence = [UNKNOWN] * (CONTEXT + 1)
+    for bursts in [*runs] * (SHUFFLES if unordered else 1):
+        for burst in bursts:
+            if burst.blind:
+                sequence.append(UNKNOWN)
+            else:
+                sequence += [numbers.get(event, UNKNOWN) for event in _shuffled(burst, rng)]
+        sequence.append(UNKNOWN)
+
+    rows = sliding_window_view(np.array(sequence), CONTEXT + 1)
+    rows = rows[(rows[:, -2:] != UNKNOWN).all(axis=1)]
+    before_a_gap = np.logical_or.accumulate(rows[:, ::-1] == UNKNOWN, axis=1)[:, ::-1]
+    return torch.from_numpy(np.where(before_a_gap, UNKNOWN, rows))
+
+
+def forget_some(contexts: torch.Tensor, share: float) -> torch.Tensor:
+    """Cut a share of the contexts short, as a start or a gap does."""
+    count = len(contexts)
+    forgotten = torch.randint(1, CONTEXT, (count, 1)) * (torch.rand(count, 1) < share)
+    return contexts.masked_fill(torch.arange(CONTEXT) < forgotten, UNKNOWN)
+
+
+def _shuffled(burst: Burst, rng: random.Random) -> Iterable[Event]:
+    """The burst's events in any order that keeps each tag's own."""
+    turns = [iterator for queue in burst.queues for iterator in [iter(queue)] * len(queue)]
+    rng.shuffle(turns)
+    return map(next, turns)

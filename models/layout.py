@@ -1,0 +1,58 @@
+"""What kind of tag each column of a recording is."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from agent.detection.model import Layout, Tag, TagKind
+from agent.scans import Block, Floats, usual_interval
+from agent.times import SECOND
+
+MOST_STATES = 16
+LEAST_GOOD_SHARE = 0.5
+LEAST_COUNTER_STEPS = 20
+
+_LABEL = re.compile(r"(is_)?(label|anomaly|attack)|att_flag|change_?point", re.IGNORECASE)
+
+
+def infer_layout(runs: Sequence[Block], ignore: Collection[str]) -> tuple[Layout, dict[str, str]]:
+    """The layout, and why each tag that it leaves out is left out."""
+    tags, left_out = [], {}
+    for name in dict.fromkeys(name for run in runs for name in run.tags):
+        if name in ignore:
+            left_out[name] = "it is ignored"
+        elif any(name not in run.tags for run in runs):
+            left_out[name] = "it is missing from some of the recordings"
+        elif name in runs[0].logs:
+            tags.append(Tag(name=name, kind=TagKind.LOG))
+        elif _LABEL.fullmatch(name):
+            left_out[name] = "its name says that it is a label"
+        else:
+            column = np.concatenate([run.columns([name])[:, 0] for run in runs])
+            good = column[~np.isnan(column)]
+            if len(good) >= LEAST_GOOD_SHARE * len(column):
+                tags.append(_classify(name, good))
+            else:
+                left_out[name] = (
+                    f"only {len(good) / len(column):.0%} of its values are good numbers"
+                )
+
+    interval = usual_interval(runs) or SECOND
+    steps = np.concatenate([[interval], *(np.diff(run.times) for run in runs)])
+    longest_step = max(1.5 * interval, 1.1 * np.quantile(steps, 0.99, method="lower"))
+    return Layout(tags=tuple(tags), interval=interval, longest_step=int(longest_step)), left_out
+
+
+def _classify(name: str, values: Floats) -> Tag:
+    states = np.unique(values)
+    steps = np.diff(values)
+    rises, falls = (steps > 0).sum(), (steps < 0).sum()
+    if len(states) == 1:
+        return Tag(name=name, kind=TagKind.CONSTANT)
+    if len(states) <= MOST_STATES and (states == states.round()).all():
+        return Tag(name=name, kind=TagKind.DISCRETE, states=tuple(states))
+    # A counter falls only when it wraps or is reset.
+    if rises >= LEAST_COUNTER_STEPS and falls <= rises / 500:
+        return Tag(name=name, kind=TagKind.COUNTER)
+    return Tag(name=name, kind=TagKind.ANALOG)

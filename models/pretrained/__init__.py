@@ -1,0 +1,1 @@
+"""Models for the bundled plants. `python -m models.pretrained` rebuilds them."""

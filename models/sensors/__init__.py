@@ -1,0 +1,1 @@
+"""ACUDL (Xi et al.) on the residuals of a linear prediction."""

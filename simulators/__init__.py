@@ -1,0 +1,1 @@
+"""Simulated plants under attack, and the protocol servers that publish them."""

@@ -1,0 +1,56 @@
+"""The automaton as it runs, scan by scan."""
+
+import random
+from collections.abc import Iterator, Mapping
+
+from simulators.automaton import Attacker, Automaton
+
+MOST_EVENTS_IN_A_SCAN = 100  # transitions that take no time may form a loop
+
+
+class Controller:
+    def __init__(self, automaton: Automaton, rng: random.Random) -> None:
+        self._own = automaton
+        self._rng = rng
+        self._lurking: Attacker | None = None
+        self._enter(automaton, automaton.initial)
+
+    def admit(self, attacker: Attacker) -> None:
+        """The attacker takes over when the plant next reaches its way in."""
+        self._lurking = attacker
+
+    @property
+    def is_taken_over(self) -> bool:
+        return self._running is not self._own
+
+    def may_fire(self, event: str) -> bool:
+        """Whether the event may come next, perhaps after unobservable ones."""
+        states, reached = self._running.states, [self._state]
+        for state in reached:
+            hidden = (t.to for e, t in states[state].items() if e in self._running.unobservable)
+            reached += [target for target in hidden if target not in reached]
+        return any(event in states[state] for state in reached)
+
+    def scan(self, levels: Mapping[str, float]) -> Iterator[str]:
+        """The observable events of one scan."""
+        self._waited += 1
+        for _ in range(MOST_EVENTS_IN_A_SCAN):
+            event, transition, delay = self._choice
+            if (
+                self._waited < delay
+                or any(levels[tank] <= limit for tank, limit in transition.above.items())
+                or any(levels[tank] >= limit for tank, limit in transition.below.items())
+            ):
+                return
+            if event not in self._running.unobservable:
+                yield event
+            self._enter(self._running, transition.to)
+
+    def _enter(self, automaton: Automaton, state: str) -> None:
+        if isinstance(automaton, Attacker) and automaton.ends_in(state):
+            automaton, state = self._own, automaton.returns
+        elif self._lurking and automaton is self._own and state == self._lurking.enters:
+            automaton, state, self._lurking = self._lurking, self._lurking.initial, None
+        self._running, self._state = automaton, state
+        self._choice = automaton.choose(state, self._rng)
+        self._waited = 0

@@ -1,0 +1,1 @@
+"""Real pymodbus and asyncua servers on loopback."""
