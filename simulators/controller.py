@@ -48,7 +48,8 @@ class Controller:
 
     def _enter(self, automaton: Automaton, state: str) -> None:
         if isinstance(automaton, Attacker) and automaton.ends_in(state):
-            automaton, state = self._own, automaton.returns
+            state = automaton.returns
+            automaton = self._own
         elif self._lurking and automaton is self._own and state == self._lurking.enters:
             automaton, state, self._lurking = self._lurking, self._lurking.initial, None
         self._running, self._state = automaton, state

@@ -80,7 +80,9 @@ class Plant:
 
     def _control(self, time: int) -> None:
         attack = self._attack if isinstance(self._attack, EventAttack) else None
+        quiet = True
         for event in self._controller.scan(self._process.levels):
+            quiet = False
             if self._controller.is_taken_over:
                 self._begin(time)
             self._meant |= self._scenario.events.get(event, {})
@@ -89,7 +91,9 @@ class Plant:
                 self._fire(event, happens=not attack.is_physical, reported=False)
             else:
                 self._fire(event, happens=True, reported=True)
-        if attack and attack.injects and self._began is None and self._would_show(attack.event):
+        # In a busy scan, a false event could undo a true one and leave no trace of either.
+        due = attack and attack.injects and self._began is None and quiet
+        if attack and due and self._would_show(attack.event):
             self._begin(time)
             self._fire(attack.event, happens=attack.is_physical, reported=True)
 

@@ -82,7 +82,7 @@ class StoreConfig(Section):
 
 
 class Config(Section):
-    store: StoreConfig = Field(default_factory=dict, validate_default=True)  # type: ignore[assignment]
+    store: StoreConfig = Field(default_factory=dict, validate_default=True)
     sources: Annotated[list[AnySource], Field(alias="source", min_length=1)]
     areas: list[AreaConfig] = Field([AreaConfig(name=DEFAULT_AREA)], alias="area", min_length=1)
 

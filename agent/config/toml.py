@@ -62,7 +62,7 @@ def _explain(problem: Mapping[str, Any], document: Any, schema: type[Section]) -
         } - {key}
         hint = "".join(f"; did you mean {m!r}?" for m in difflib.get_close_matches(key, known, 1))
         return f"{_place(parents, document)}unknown key {key!r}{hint}"
-    message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    message: str = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
     if problem["type"] != "value_error" and not isinstance(problem["input"], dict | list):
         message += f", not {problem['input']!r}"
     return _place(problem["loc"], document) + message

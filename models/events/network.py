@@ -1,9 +1,10 @@
 import torch
 from torch import Tensor, nn
 
-from agent.detection.events.stream import STEPS, WINDOW
+from agent.detection.events.stream import CONTEXT, STEPS, WINDOW
 
 FOCUS = 2.0  # the focal loss's γ
+RECENT = 4
 
 
 class EventNetwork(nn.Module):
@@ -12,6 +13,7 @@ class EventNetwork(nn.Module):
     adjacency: Tensor
     windows: Tensor
     temperature: Tensor
+    hedge: Tensor
 
     def __init__(self, events: int, width: int = 32, features: int = 12, hidden: int = 64) -> None:
         super().__init__()
@@ -20,21 +22,41 @@ class EventNetwork(nn.Module):
         self.convolution2 = nn.Linear(width, features, bias=False)
         self.gru = nn.GRU(WINDOW * features, hidden)
         self.attention = nn.Sequential(nn.Linear(hidden, 16), nn.Tanh(), nn.Linear(16, 1))
-        self.head = nn.Linear(hidden, events)
+        self.head = nn.Sequential(nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, events))
+        self.dropout = nn.Dropout(0.1)
         self.register_buffer("adjacency", _path_graph(WINDOW))
-        self.register_buffer("windows", torch.arange(STEPS)[:, None] + torch.arange(WINDOW))
+        # The adjacency of every window, as one matrix over the whole context.
+        shifts = torch.eye(CONTEXT).unfold(0, WINDOW, 1).mT
+        self.register_buffer("windows", (self.adjacency @ shifts).flatten(0, 1))
         self.register_buffer("temperature", torch.tensor(1.0))
+        self.register_buffer("hedge", torch.tensor(0.0))
 
     def logits(self, context: Tensor) -> Tensor:
-        vertices = self.convolution1(self.embedding(context))[:, self.windows]
-        vertices = self.adjacency @ self.convolution2(torch.relu(self.adjacency @ vertices))
-        states, _ = self.gru(vertices.flatten(2).transpose(0, 1))
+        # The batch is the last axis but one, which makes each graph step one large product.
+        events = self.convolution1(self.embedding(context.T))
+        width, features = self.convolution2.in_features, self.convolution2.out_features
+        vertices = torch.relu(self.windows @ events.flatten(1)).view(-1, width)
+        vertices = self.adjacency @ self.convolution2(vertices).view(STEPS, WINDOW, -1)
+        graphs = vertices.view(STEPS, WINDOW, -1, features).transpose(1, 2).flatten(2)
+        states, _ = self.gru(self.dropout(graphs))
         weights = torch.softmax(self.attention(states), dim=0)
         logits: Tensor = self.head((weights * states).sum(dim=0))
         return logits
 
     def forward(self, context: Tensor) -> Tensor:
-        return torch.softmax(unfocus(self.logits(context)) / self.temperature, dim=1)
+        return blend(self.both_views(context), self.temperature, self.hedge)
+
+    def both_views(self, context: Tensor) -> Tensor:
+        """Logits from the whole context, and from its last few events alone."""
+        recent = context * (torch.arange(CONTEXT) >= CONTEXT - RECENT)
+        logits = unfocus(self.logits(torch.cat((context, recent))))
+        return logits.view(2, -1, self.embedding.num_embeddings - 1)
+
+
+def blend(views: Tensor, temperature: Tensor | float, hedge: Tensor | float) -> Tensor:
+    """The short view tempers what the network has concluded from a few long contexts."""
+    probabilities = torch.softmax(views / temperature, dim=2)
+    return (1 - hedge) * probabilities[0] + hedge * probabilities[1]
 
 
 def focal_loss(logits: Tensor, targets: Tensor) -> Tensor:

@@ -9,8 +9,9 @@ from agent.detection.events.detector import EventDetector
 from agent.detection.events.stream import Burst, EventStream
 from agent.detection.model import EventLimits, EventModel, Layout
 from agent.scans import LOST, Block
+from models.events.calibration import calibrate
 from models.events.examples import examples, forget_some
-from models.events.network import EventNetwork, focal_loss, unfocus
+from models.events.network import EventNetwork, focal_loss
 from models.export import quantise, to_onnx
 from models.progress import Progress
 from models.split import Split, TooLittleData, Trained
@@ -20,13 +21,13 @@ MOST_KINDS = 2_000
 BATCH = 128
 EPOCHS = 16
 FEWEST_STEPS, MOST_STEPS = 400, 3_000
-CHECKS = 10
-MOST_CHECKED = 20_000
+CHECKS = 8
+MOST_CHECKED = 8_000
 SHORT_CONTEXTS = 0.2
 
 HIGHEST_THRESHOLD = 0.01
 LOWEST_THRESHOLD = 1e-7
-MARGIN = 0.5  # the threshold is at most this share of the least likely held-out event
+MARGIN = 1 / 3  # the threshold is at most this share of the least likely held-out event
 OUTLIERS = 1e-4
 
 
@@ -81,8 +82,8 @@ def _bursts(layout: Layout, runs: Sequence[Block]) -> list[list[Burst]]:
 def _fit(network: EventNetwork, rows: Tensor, held_out: Tensor, progress: Progress) -> EventNetwork:
     """The network as it was when it did best on the held-out rows."""
     steps = min(max(EPOCHS * len(rows) // BATCH, FEWEST_STEPS), MOST_STEPS)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, steps, pct_start=0.1)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 8e-3, steps, pct_start=0.1)
     candidates = []
     for step in progress(range(steps), "Learning events"):
         batch = rows[torch.randint(len(rows), (BATCH,))]
@@ -93,17 +94,6 @@ def _fit(network: EventNetwork, rows: Tensor, held_out: Tensor, progress: Progre
         optimiser.step()
         schedule.step()
         if (steps - 1 - step) % (steps // CHECKS) == 0:
-            candidates.append((_calibrate(network, held_out), copy.deepcopy(network)))
+            candidate = copy.deepcopy(network).eval()
+            candidates.append((calibrate(candidate, held_out), candidate))
     return min(candidates, key=lambda candidate: candidate[0])[1]
-
-
-@torch.no_grad()
-def _calibrate(network: EventNetwork, rows: Tensor) -> float:
-    """Set the temperature that gives the least log-loss on the rows, and return that loss."""
-    logits = unfocus(network.logits(rows[:, :-1]))
-    loss, temperature = min(
-        (float(torch.nn.functional.cross_entropy(logits / t, rows[:, -1] - 1)), t)
-        for t in torch.linspace(0.8, 2.0, 25).tolist()
-    )
-    network.temperature.fill_(temperature)
-    return loss

@@ -35,7 +35,7 @@ class OpcuaServer:
         server.set_identity_tokens([ua.AnonymousIdentityToken])
         await server.register_namespace("urn:plc-edge-agent:simulator")
         plant = await server.nodes.objects.add_object(NAMESPACE, "Plant")
-        initial = {}
+        initial: dict[str, ua.Variant] = {}
         for signal in self._signals:
             if log := self._rings.get(signal.name):
                 initial |= _log_nodes(signal.name, log) | {f"{signal.name}.newest": _words([0, 0])}

@@ -42,7 +42,7 @@ class EventStream:
         before = np.concatenate((self._previous, now[:-1]))
         self._previous = now[-1:]
         gaps = self._continuity.gaps(block.times)
-        blind = (np.isnan(now + before) | gaps[:, None]).any(axis=1)
+        blind = np.logical_or.reduce(np.isnan(now) | np.isnan(before) | gaps[:, None], axis=1)
 
         seen: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         for row, tag, value in block.entries:

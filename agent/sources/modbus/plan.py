@@ -33,15 +33,15 @@ class Plan:
         self.columns: list[list[int]] = []  # the tags that each request reads
         self.words = 0
         spans = [_span(tag) for tag in tags]
-        by_type: dict[str, list[tuple[int, list[int]]]] = defaultdict(list)
+        by_type: dict[str, dict[int, list[int]]] = defaultdict(dict)
         for column in sorted(range(len(tags)), key=spans.__getitem__):
             tag, span = tags[column], spans[column]
             first_word = self._place(span)
             self.columns[-1].append(column)
             places = [2 * first_word + byte for byte in _byte_order(tag.order, span.size)]
-            by_type["uint16" if tag.type == "bool" else tag.type].append((column, places))
+            by_type["uint16" if tag.type == "bool" else tag.type][column] = places
         self._groups = [
-            (np.dtype(name).newbyteorder(">"), *map(np.array, zip(*members, strict=True)))
+            (np.dtype(name).newbyteorder(">"), np.array([*members]), np.array([*members.values()]))
             for name, members in by_type.items()
         ]
         self._scales = np.array([tag.scale for tag in tags])
@@ -52,7 +52,8 @@ class Plan:
         with np.errstate(invalid="ignore", over="ignore"):  # any bits may come
             for dtype, columns, places in self._groups:
                 values[columns] = data[places].view(dtype)[:, 0]
-            return values * self._scales
+            values *= self._scales
+        return values
 
     def _place(self, span: Request) -> int:
         """Add the span to the last request or a new one, and return its first word."""

@@ -48,7 +48,7 @@ class SubscribedLog:
         if client is not self._subscribed_with:
             subscription = await client.create_subscription(PUBLISH_EVERY_MS, self)
             await subscription.subscribe_data_change(
-                client.get_node(self.polled), queuesize=QUEUE_SIZE, sampling_interval=0
+                client.get_node(self.polled), queuesize=QUEUE_SIZE, sampling_interval=ua.Double(0)
             )
             self._subscribed_with = client
 
