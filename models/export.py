@@ -36,18 +36,19 @@ def to_onnx(network: torch.nn.Module, example: torch.Tensor) -> bytes:
 
 
 def quantise(graph: bytes) -> bytes:
-    """Store each weight matrix as int8, with a scale for each row."""
+    """Store each weight matrix as int8, with scales along its shorter side."""
     model = onnx.load_from_string(graph)
     for tensor in list(model.graph.initializer):
         weights, name = numpy_helper.to_array(tensor), tensor.name
         if weights.ndim != 2 or weights.size < SMALLEST_QUANTISED or name.startswith(KEPT_IN_FLOAT):
             continue
-        scale = np.maximum(np.abs(weights).max(axis=1), 1e-12) / np.float32(127)
-        rounded = np.rint(weights / scale[:, None]).astype(np.int8)
+        axis = int(np.argmin(weights.shape))
+        scale = np.maximum(np.abs(weights).max(axis=1 - axis), 1e-12) / np.float32(127)
+        rounded = np.rint(weights / np.expand_dims(scale, 1 - axis)).astype(np.int8)
         inputs = [f"{name}.int8", f"{name}.scale"]
         model.graph.initializer.remove(tensor)
         model.graph.initializer.extend(map(numpy_helper.from_array, (rounded, scale), inputs))
-        model.graph.node.insert(0, helper.make_node("DequantizeLinear", inputs, [name], axis=0))
+        model.graph.node.insert(0, helper.make_node("DequantizeLinear", inputs, [name], axis=axis))
     onnx.checker.check_model(model)
     return bytes(model.SerializeToString())
 

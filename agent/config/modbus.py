@@ -1,7 +1,7 @@
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, StrictInt, model_validator
 
 from agent.config.sources import SourceConfig, TagConfig
 
@@ -10,7 +10,7 @@ ValueType = Literal[
     "bool", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float32", "float64"
 ]
 Order = Literal["ABCD", "CDAB", "BADC", "DCBA"]
-Offset = Annotated[int, Field(ge=0, le=0xFFFF)]
+Offset = Annotated[StrictInt, Field(ge=0, le=0xFFFF)]
 
 BIT_TABLES = ("coil", "discrete")
 MOST_REGISTERS = 125  # in one request
@@ -21,11 +21,11 @@ _TABLE_OF_DIGIT: dict[int, Table] = {0: "coil", 1: "discrete", 3: "input", 4: "h
 class ModbusTag(TagConfig):
     table: Table | None = None
     offset: Offset | None = None
-    reference: Annotated[int, Field(ge=1)] | None = None
+    reference: Annotated[StrictInt, Field(ge=1)] | None = None
     type: ValueType
     order: Order = "ABCD"
     counter: Offset | None = None  # an event log's, in the same table
-    length: Annotated[int, Field(ge=2, le=MOST_REGISTERS)] | None = None  # of its ring
+    length: Annotated[StrictInt, Field(ge=2, le=MOST_REGISTERS)] | None = None  # of its ring
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -59,5 +59,5 @@ class ModbusTag(TagConfig):
 
 
 class ModbusConfig(SourceConfig):
-    unit: Annotated[int, Field(ge=0, le=255)] = 1
+    unit: Annotated[StrictInt, Field(ge=0, le=255)] = 1
     tags: Annotated[list[ModbusTag], Field(min_length=1)]

@@ -20,6 +20,9 @@ class EventNetwork(nn.Module):
         self.embedding = nn.Embedding(events + 1, width)
         self.convolution1 = nn.Linear(width, width, bias=False)
         self.convolution2 = nn.Linear(width, features, bias=False)
+        # PyTorch's default is small enough that training often never finds distant events.
+        for layer in (self.convolution1, self.convolution2):
+            nn.init.kaiming_normal_(layer.weight)
         self.gru = nn.GRU(WINDOW * features, hidden)
         self.attention = nn.Sequential(nn.Linear(hidden, 16), nn.Tanh(), nn.Linear(16, 1))
         self.head = nn.Sequential(nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, events))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from agent.detection.model import Baseline
 from agent.detection.sensors.features import SMOOTHING, FeatureStream
@@ -18,7 +19,7 @@ RARE, RARE_SIGMAS = 0.999, 3.29  # a quantile of |x|, and its value for a standa
 def fit_baseline(regressors: Floats, sensors: int) -> Baseline:
     """Regress each sensor on all the other columns at once, through the precision matrix."""
     centre = regressors.mean(axis=0)
-    floor = np.maximum(NOISE_FLOOR * np.abs(regressors).max(axis=0), LEAST_NOISE)
+    floor = _noise_floor(regressors)
     scaled = (regressors - centre) / floor
     precision = np.linalg.inv(scaled.T @ scaled / len(scaled) + np.eye(len(centre)))
     sharpness = np.sqrt(precision.diagonal()[:sensors])
@@ -32,3 +33,13 @@ def fit_spread(baseline: Baseline, regressors: Floats) -> Baseline:
     of_white_noise = np.sqrt(SMOOTHING / (2 - SMOOTHING))
     observed = np.quantile(np.abs(averages), RARE, axis=0) / RARE_SIGMAS
     return replace(baseline, spread=np.maximum(observed, of_white_noise))
+
+
+def dithered(regressors: Floats, like: Floats) -> Floats:
+    """With the noise that the floor of `like` allows, so that the network tolerates it too."""
+    return regressors + _noise_floor(like) * torch.randn(regressors.shape).numpy()
+
+
+def _noise_floor(regressors: Floats) -> Floats:
+    floor: Floats = np.maximum(NOISE_FLOOR * np.abs(regressors).max(axis=0), LEAST_NOISE)
+    return floor

@@ -12,7 +12,7 @@ from agent.detection.settings import Settings
 from agent.scans import Block, Floats
 from models.export import quantise, to_onnx
 from models.progress import Progress
-from models.sensors.baseline import RARE, RARE_SIGMAS, fit_baseline, fit_spread
+from models.sensors.baseline import RARE, RARE_SIGMAS, dithered, fit_baseline, fit_spread
 from models.sensors.network import Acudl
 from models.split import Split, TooLittleData, Trained
 
@@ -42,7 +42,7 @@ def train_sensors(layout: Layout, split: Split, progress: Progress) -> Trained[S
         raise TooLittleData("it needs good scans both early and late in the recording")
 
     baseline = fit_spread(fit_baseline(fitting, len(layout.sensors)), everything)
-    features = FeatureStream(baseline).feed(everything)
+    features = FeatureStream(baseline).feed(dithered(everything, like=fitting))
     samples = features.network_input()
     network = fit_acudl(torch.from_numpy(samples[: len(fitting)]), progress)
     float_graph = to_onnx(network, torch.from_numpy(samples[:1]))

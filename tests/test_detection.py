@@ -1,0 +1,138 @@
+import random
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from agent.detection.alerts import Episodes
+from agent.detection.monitor import Monitor
+from agent.detection.settings import Settings
+from agent.detection.verdicts import Finding, Kind
+from agent.scans import LOST, join
+from tests.helpers import changed, log_block, simulated
+
+NORMAL_RUN = list("abcdegdeacdegdeabbcde")
+
+
+def judge(model, scans, **settings):
+    return Monitor("area", model, Settings(**settings)).feed(scans)
+
+
+def alerts_of(outcome):
+    """Each alert as it stood last."""
+    return list({(alert.kind, alert.started): alert for alert in outcome.changes}.values())
+
+
+@pytest.fixture(scope="module")
+def normal():
+    return simulated("water", 600)
+
+
+@pytest.mark.parametrize("plant", ["water", "paper"])
+def test_verdicts_and_alerts_do_not_depend_on_block_size(plant, request):
+    model = request.getfixturevalue(f"{plant}_model")
+    scans = simulated(plant, 900, attacked=True)
+    scans = changed(scans, scans.tags[-1], slice(100, 110), lambda values: values * np.nan)
+    whole = judge(model, scans)
+    assert whole.changes
+
+    rng = random.Random(0)
+    for cuts in (range(901), [0, *sorted(rng.sample(range(1, 900), 40)), 900]):
+        monitor = Monitor("area", model, Settings())
+        parts = [monitor.feed(scans.rows(a, b)) for a, b in pairwise(cuts)]
+        verdicts = [verdict for part in parts for verdict in part.verdicts]
+        changes = [change for part in parts for change in part.changes]
+        assert [(v.time, v.event, v.anomalous, v.reason) for v in verdicts] == [
+            (v.time, v.event, v.anomalous, v.reason) for v in whole.verdicts
+        ]
+        assert [v.score or 0 for v in verdicts] == pytest.approx(
+            [v.score or 0 for v in whole.verdicts], 1e-4
+        )
+        assert [(a.started, a.ended, a.summary) for a in changes] == [
+            (a.started, a.ended, a.summary) for a in whole.changes
+        ]
+
+
+def test_hours_of_normal_running_raise_no_alert(water_model):
+    assert judge(water_model, simulated("water", 15_000, seed=77)).changes == []
+
+
+def test_an_event_alert_says_what_came_and_what_was_expected(paper_model):
+    (alert,) = alerts_of(judge(paper_model, log_block([*NORMAL_RUN, "b"])))
+    assert alert.summary.startswith("log=b came (probability ")
+    assert alert.findings[0].details["probability"] < 0.01
+    assert {"log=a", "log=g"} <= set(alert.findings[0].details["expected"])
+
+
+def test_an_event_never_seen_is_anomalous_even_with_no_past(paper_model):
+    (alert,) = alerts_of(judge(paper_model, log_block(["z"])))
+    assert alert.summary == "log=z came (never seen in training)"
+
+
+def test_lost_events_are_no_attack(paper_model):
+    outcome = judge(paper_model, log_block([*NORMAL_RUN, LOST + "bc", "d"]))
+    assert outcome.changes == []
+    assert [verdict.reason for verdict in outcome.verdicts[-4:]] == [
+        "events were lost",
+        "the events before it are not known",
+        None,
+        None,
+    ]
+
+
+def test_changes_that_fall_into_one_scan_are_no_attack(water_model, normal):
+    # The valve closes after the pump stops, but comes first among the tags.
+    pump = normal.columns(["P101"])[:, 0]
+    merged = changed(normal, "XV101", slice(None), lambda _: pump)
+    verdicts = [v for v in judge(water_model, merged).verdicts if v.detector is Kind.EVENT]
+    assert len(verdicts) > len({verdict.row for verdict in verdicts})
+    assert not any(verdict.anomalous for verdict in verdicts)
+
+
+def test_a_gap_in_time_is_not_scored_across(water_model, normal):
+    outcome = judge(water_model, join([normal.rows(0, 200), normal.rows(245, 600)]))
+    assert outcome.changes == []
+    after_gap = [verdict for verdict in outcome.verdicts if verdict.row == 200]
+    assert len(after_gap) > 1
+    assert all(verdict.score is None for verdict in after_gap)
+
+
+def test_a_biased_sensor_is_one_alert_that_names_it_and_clears(water_model, normal):
+    scans = changed(normal, "IT101", slice(200, 300), lambda values: values + 0.5)
+    (alert,) = alerts_of(judge(water_model, scans))
+    assert alert.tags[0] == "IT101"
+    assert scans.times[200] <= alert.started <= scans.times[205]
+    assert scans.times[300] < alert.ended <= scans.times[320]
+    details = alert.findings[0].details
+    assert details["observed"] - details["expected"] == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.parametrize("value", [1e4, -3e38, 1.7e308])
+def test_an_absurd_value_scores_high_and_is_soon_forgotten(water_model, normal, value):
+    outcome = judge(water_model, changed(normal, "LT201", slice(200, 210), lambda _: value))
+    scores = [v.score for v in outcome.verdicts if v.detector is Kind.SENSOR]
+    assert all(2 < score < np.inf for score in scores[200:210])
+    assert outcome.open_alerts[270] == []
+
+
+def test_an_alert_stays_open_while_its_tags_cannot_be_read(water_model, normal):
+    scans = changed(normal, "IT101", slice(200, 220), lambda values: values + 1)
+    scans = changed(scans, "IT101", slice(220, 300), lambda values: values * np.nan)
+    outcome = judge(water_model, scans)
+    assert outcome.open_alerts[299]
+    assert not outcome.open_alerts[330]
+
+
+def test_thresholds_override_the_sensitivity(water_model, normal):
+    def kinds(**settings):
+        return {alert.kind for alert in judge(water_model, normal, **settings).changes}
+
+    assert kinds(sensitivity="low", sensor_threshold=0.2) == {Kind.SENSOR}
+    assert kinds(sensitivity="low", event_threshold=0.5) == {Kind.EVENT}
+
+
+def test_delays_make_one_episode_one_alert():
+    episodes = Episodes(Kind.SENSOR, "area", "area", on_delay=2, off_delay=3)
+    finding = Finding("a", 1, ("a",), "a", {})
+    changes = [episodes.step(t, [finding] * (c == "x")) for t, c in enumerate("x.xx..x...x.")]
+    assert [(a.started, a.ended) for a in changes if a] == [(3, None), (3, 9)]
