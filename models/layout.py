@@ -46,12 +46,15 @@ def infer_layout(runs: Sequence[Block], ignore: Collection[str]) -> tuple[Layout
 
 def _classify(name: str, values: Floats) -> Tag:
     states = np.unique(values)
+    boolean = set(states) <= {0, 1} or set(states) <= {0, -1}
+    if boolean:
+        states = np.unique(np.abs(states))
     steps = np.diff(values)
     rises, falls = (steps > 0).sum(), (steps < 0).sum()
     if len(states) == 1:
-        return Tag(name=name, kind=TagKind.CONSTANT)
+        return Tag(name=name, kind=TagKind.CONSTANT, boolean=boolean)
     if len(states) <= MOST_STATES and (states == states.round()).all():
-        return Tag(name=name, kind=TagKind.DISCRETE, states=tuple(states))
+        return Tag(name=name, kind=TagKind.DISCRETE, states=tuple(states), boolean=boolean)
     # A counter falls only when it wraps or is reset.
     if rises >= LEAST_COUNTER_STEPS and falls <= rises / 500:
         return Tag(name=name, kind=TagKind.COUNTER)

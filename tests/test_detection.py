@@ -89,6 +89,11 @@ def test_changes_that_fall_into_one_scan_are_no_attack(water_model, normal):
     assert not any(verdict.anomalous for verdict in verdicts)
 
 
+def test_true_may_be_written_as_minus_one(water_model, normal):
+    negated = changed(normal, "P101", slice(None), np.negative)
+    assert judge(water_model, negated).verdicts == judge(water_model, normal).verdicts
+
+
 def test_a_gap_in_time_is_not_scored_across(water_model, normal):
     outcome = judge(water_model, join([normal.rows(0, 200), normal.rows(245, 600)]))
     assert outcome.changes == []

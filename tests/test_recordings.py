@@ -57,6 +57,7 @@ def test_ways_of_saving_one_recording_read_the_same(read, text):
         (CLEAN.replace("pump", "level"), "more than one column is named level"),
         (CLEAN.replace("2026-03-13", "03/04/2026"), "--date-order"),
         (CLEAN.replace("1.5", '"1,500"').replace("2.25", "900"), "thousands separator"),
+        ("time,a\n46043.5,1\n46043.75,1\n", "days as a spreadsheet does"),
         ("time,a\n5,1\n1,1\n7,1\n2,1\n8,1\n", "Sort the rows"),
         ("time,tag,value\n1,a,1\n1,b,2\n2,a,1\n2,b,2\n", "a column for each tag"),
     ],
@@ -69,6 +70,11 @@ def test_a_file_that_cannot_be_read_surely_is_refused_with_the_cause(read, text,
 def test_the_date_order_can_be_said(read):
     scans = read("time,a\n03/04/2026,1\n", date_order="mdy")
     assert iso(int(scans.times[0])) == "2026-03-04T00:00:00.000Z"
+
+
+@pytest.mark.parametrize("cell", ["\u22121.5", "(1.5)", "1.5-", "-\uff11\uff0e\uff15", "'-1.5"])
+def test_a_negative_number_may_be_written_as_spreadsheets_do(read, cell):
+    assert read(f"time,a\n1,{cell}\n").values.tolist() == [[-1.5]]
 
 
 def test_text_in_a_number_cell_is_bad_quality_and_not_zero(read):

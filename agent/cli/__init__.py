@@ -1,5 +1,6 @@
 """The `agent` command. Each command imports what it needs when it runs, to start quickly."""
 
+import io
 import os
 import sys
 
@@ -30,6 +31,8 @@ for command in (
 def main() -> None:
     # The arrays are small, so more threads only spin. This must come before numpy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, as the reader expects
     try:
         app(prog_name="agent")
     except UserError as error:

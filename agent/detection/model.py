@@ -39,6 +39,7 @@ class Tag(_Record):
     name: str
     kind: TagKind
     states: tuple[float, ...] = ()
+    boolean: bool = False
 
 
 class Layout(_Record):

@@ -18,6 +18,7 @@ _DATE_AND_TIME = re.compile(
     r"(?:[ T,]+(\d{1,2})(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?)?\s*([AP]M)?)?",
     re.IGNORECASE,
 )
+_SPREADSHEET_DAYS = range(36_526, 55_000)  # the years 2000 to 2050
 _LARGEST_SECONDS = 1e11  # larger numbers count milliseconds
 
 
@@ -30,7 +31,14 @@ class TimeError(ValueError):
 def parse_times(cells: Sequence[str], order: DateOrder | None) -> Integers:
     if _NUMBER.fullmatch(cells[0]):
         unit = SECOND if float(cells[0].replace(",", ".")) < _LARGEST_SECONDS else MILLISECOND
-        return _parse(cells, lambda cell: _from_number(cell, unit))
+        times = _parse(cells, lambda cell: _from_number(cell, unit))
+        if all(t // SECOND in _SPREADSHEET_DAYS for t in times.tolist()) and (times % SECOND).any():
+            raise TimeError(
+                0,
+                f"{cells[0]!r} may count seconds, or days as a spreadsheet does. "
+                "Format the column as a date and time, and save the file again",
+            )
+        return times
     if re.match(r"\d{4}\D", cells[0]):
         return _parse(cells, _from_year_first)
 

@@ -37,7 +37,8 @@ def fit_spread(baseline: Baseline, regressors: Floats) -> Baseline:
 
 def dithered(regressors: Floats, like: Floats) -> Floats:
     """With the noise that the floor of `like` allows, so that the network tolerates it too."""
-    return regressors + _noise_floor(like) * torch.randn(regressors.shape).numpy()
+    noise: Floats = torch.randn(regressors.shape, dtype=torch.float64).numpy()
+    return regressors + _noise_floor(like) * noise
 
 
 def _noise_floor(regressors: Floats) -> Floats:

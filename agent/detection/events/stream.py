@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.detection.continuity import Continuity
 from agent.detection.model import Event, Layout, TagKind
+from agent.detection.steps import StepStream
 from agent.scans import LOST, Block, number_text
 
 WINDOW = 8  # events in one event graph
@@ -32,16 +32,16 @@ class EventStream:
         self._discrete = layout.names(TagKind.DISCRETE)
         self._logs = layout.names(TagKind.LOG)
         self._tags = self._discrete + self._logs
-        self._continuity = Continuity(layout.longest_step)
-        self._previous = np.full((1, len(self._discrete)), np.nan)
+        self._steps = StepStream(layout, self._tags)
         self._states: dict[str, str] = {}
 
     def feed(self, block: Block) -> list[Burst]:
         """A burst for each scan that has events or is blind."""
-        now = block.columns(self._discrete)
-        before = np.concatenate((self._previous, now[:-1]))
-        self._previous = now[-1:]
-        gaps = self._continuity.gaps(block.times)
+        values, values_before, gaps = self._steps.feed(block)
+        split = len(self._discrete)
+        now, logs, before = values[:, :split], values[:, split:], values_before[:, :split]
+        if not (block.entries or gaps.any() or (values != values_before).any()):
+            return []
         blind = np.logical_or.reduce(np.isnan(now) | np.isnan(before) | gaps[:, None], axis=1)
 
         seen: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -49,7 +49,7 @@ class EventStream:
             seen[row][tag].append(value)
         for row, column in np.argwhere((now != before) & ~np.isnan(now)).tolist():
             seen[row][self._discrete[column]].append(number_text(float(now[row, column])))
-        for row, column in np.argwhere(np.isnan(block.columns(self._logs))).tolist():
+        for row, column in np.argwhere(np.isnan(logs)).tolist():
             seen[row][self._logs[column]].append(LOST)
 
         bursts = []

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agent.detection.continuity import Continuity
 from agent.detection.model import Baseline, Layout, TagKind
+from agent.detection.steps import StepStream
 from agent.scans import Block, Flags, Floats
 
 SMOOTHING = 0.2
@@ -36,14 +36,12 @@ class InputStream:
         states = [(tag.name, state) for tag in discrete for state in tag.states[1:]]
         self._state_columns = [self.tags.index(name) for name, _ in states]
         self._states = np.array([state for _, state in states])
-        self._continuity = Continuity(layout.longest_step)
-        self._previous = np.full((1, len(self.tags)), np.nan)
+        self._steps = StepStream(layout, self.tags)
 
     def feed(self, block: Block) -> Inputs:
-        now = block.columns(self.tags).clip(-LARGEST_VALUE, LARGEST_VALUE)
-        before = np.concatenate((self._previous, now[:-1]))
-        self._previous = now[-1:]
-        usable = ~(self._continuity.gaps(block.times) | np.isnan(now + before).any(axis=1))
+        now, before, gaps = self._steps.feed(block)
+        now, before = (values.clip(-LARGEST_VALUE, LARGEST_VALUE) for values in (now, before))
+        usable = ~(gaps | np.isnan(now + before).any(axis=1))
         sensors, sensors_before = now[:, : self._sensors], before[:, : self._sensors]
         # A counter's level never repeats, but its step does. A reset is a step of nothing.
         steps = np.maximum(sensors - sensors_before, 0)
