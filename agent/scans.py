@@ -93,11 +93,11 @@ def qualify(values: Floats) -> Qualities:
 
 
 def number_text(value: float) -> str:
-    """The shortest text for a value: 1 and not 1.0, and a float32 without its false digits."""
+    """A value without false digits: 1 and not 1.0, 0.1 and not 0.10000000149."""
     if value.is_integer() and abs(value) < 1e16:
         return str(int(value))
     single = np.float32(value) if abs(value) < 1e38 else None
-    return str(single) if single is not None and float(single) == value else repr(value)
+    return str(single) if single is not None and float(single) == value else f"{value:.15g}"
 
 
 def usual_interval(blocks: Sequence[Block]) -> int:

@@ -36,3 +36,4 @@ class Trained(Generic[Part]):
     part: Part
     float_graph: bytes  # before quantisation, to compare with
     account: str
+    warnings: tuple[str, ...] = ()  # signs that the recording is too short

@@ -49,6 +49,7 @@ def train(
             raise TooLittleData("there is no discrete tag and no event log (see --events)")
         events = train_events(layout, split, random.Random(seed), progress)
         report.append(f"Event detector: {events.account}.")
+        report += [f"Warning: {warning}. Record for longer." for warning in events.warnings]
     except TooLittleData as why:
         report.append(f"No event detector: {why}.")
     try:
@@ -76,6 +77,8 @@ def _describe(layout: Layout, runs: Sequence[Block]) -> list[str]:
     for kind in TagKind:
         if names := layout.names(kind):
             lines.append(f"{kind.capitalize()} tags ({len(names)}): {listing(names, 12)}.")
+    if layout.names(TagKind.CONSTANT):
+        lines.append("Any change of a constant tag raises an alert. If one may move, record that.")
     return lines
 
 

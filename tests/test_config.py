@@ -59,6 +59,7 @@ def test_defaults_paths_and_delays(load, tmp_path):
         ("offset = 0", "reference = 40001", "either a table and an offset"),
         ('"holding"', '"coil"', "the coil table cannot hold a float32"),
         ("offset = 0", "offset = 0, length = 4", 'add kind = "log"'),
+        ("[[area]]", "[area]", "double brackets, like [[area]]"),
         ("modbus-tcp", "http", "needs a url that starts with modbus-tcp:// or opc.tcp://"),
         (":5020", ":99999", "Port out of range"),
         ("//127.0.0.1:4840", "//me:secret@127.0.0.1", "leave the user name and password out"),

@@ -42,6 +42,12 @@ def test_a_restart_does_not_bring_back_events_from_before_it():
     assert cursor.from_ring(2, [1, 2, 9, 9, 9, 9, 9, 9], 2, 2**16) == [LOST, "1", "2"]
 
 
+def test_a_restart_shows_even_when_the_new_counter_has_overtaken_the_old():
+    cursor = LogCursor({})
+    cursor.from_ring(2, [9, 9, 0, 0, 0, 0], 2, 2**16)
+    assert cursor.from_ring(3, [1, 2, 3, 0, 0, 0], 3, 2**16) == [LOST, "3"]
+
+
 def test_notifications_count_repeats_and_show_what_was_skipped():
     cursor = LogCursor({})
     notifications = [(65534, 1), (65535, 2), (0, 2), (0, 2), (3, 4), (0, 0)]

@@ -93,7 +93,11 @@ async def test_an_encrypted_connection_trusts_only_the_pinned_server(tmp_path):
     keys |= {"certificate": own, "private_key": own_key}
     async with server:
         assert (await read_once(**keys, server_certificate=server_certificate)).values == [12.5]
-        with pytest.raises(LinkError, match="cannot connect"):
+        with pytest.raises(LinkError, match="wrong server_certificate"):
             await read_once(**keys, server_certificate=stranger)
+        with pytest.raises(LinkError, match='does not offer security = "none"'):
+            await read_once(**keys, security="none")
+    with pytest.raises(UserError, match="is not the key of"):
+        await read_once(**keys | {"private_key": server_key}, server_certificate=stranger)
     with pytest.raises(UserError, match=r"agent\.pem is not a certificate"):
         await read_once(**keys, server_certificate=own_key)

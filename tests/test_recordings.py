@@ -102,9 +102,10 @@ def test_numbers_keep_their_value_as_text():
     rng = random.Random(0)
     for _ in range(2_000):
         value = rng.uniform(-1, 1) * 10 ** rng.randint(-20, 20)
-        assert float(number_text(value)) == value
+        assert float(number_text(value)) == pytest.approx(value, rel=1e-14, abs=0)
         assert np.float32(number_text(float(np.float32(value)))) == np.float32(value)
     assert number_text(float(np.float32(0.1))) == "0.1"
+    assert number_text(16048 * 0.1) == "1604.8"
 
 
 @pytest.mark.parametrize("form", ["%d/%m/%Y %H:%M:%S.%f", "%m-%d-%y %I:%M:%S.%f %p"])

@@ -112,6 +112,13 @@ def test_a_dependency_far_back_is_learnt_and_not_hedged_away():
     assert alert.summary.startswith("log=B came")
 
 
+def test_an_event_that_first_comes_late_is_learnt_and_warned_of():
+    model = train([log_block("abcd" * 50 + "abXYcd" + "abcd" * 5)]).model
+    assert any("log=X, log=Y came fewer than 5 times" in line for line in model.report)
+    assert model.events.limits.threshold > 1e-3
+    assert alerts_of(judge(model, log_block("abcdabcdacd")))
+
+
 def test_tag_kinds_are_inferred_and_labels_left_out():
     scans = awkward_tags(500, 0)
     columns = dict(zip(scans.tags, scans.values.T, strict=True))
@@ -131,6 +138,7 @@ def test_tag_kinds_are_inferred_and_labels_left_out():
 def test_constants_twins_counters_stops_and_rounding_raise_no_alert(awkward_model):
     later = awkward_tags(3_000, 1, start=1e6)
     rounded = changed(later, "supply", slice(None), lambda values: values.round(2))
+    assert alerts_of(judge(awkward_model, later)) == []
     assert alerts_of(judge(awkward_model, rounded)) == []
 
 

@@ -28,6 +28,7 @@ def alerts(
     from agent.store.alerts import find_alerts, known_areas
     from agent.store.database import reading
 
+    options.check_range(since, until)
     if as_json and as_csv:
         raise UserError("give --json or --csv, not both")
     with reading(options.database_path(config, db)) as database:

@@ -18,6 +18,7 @@ def export(
     from agent.store.blocks import StoredArea
     from agent.store.database import reading
 
+    options.check_range(since, until)
     with reading(options.database_path(config, db)) as database:
         stored = StoredArea(database, area)
         write_csv(stored.tags, stored.blocks(since, until), sys.stdout)

@@ -55,6 +55,11 @@ PlantModel = Annotated[
 ]
 
 
+def check_range(since: int | None, until: int | None) -> None:
+    if since is not None and until is not None and since > until:
+        raise UserError("--since is later than --until")
+
+
 def database_path(config: Path | None, db: Path | None) -> Path:
     """With neither option: that of agent.toml in this folder, or else the last replay's."""
     if config and db:

@@ -30,8 +30,8 @@ def train(
     """
     if missing := [package for package in ("torch", "onnx") if not find_spec(package)]:
         raise UserError(
-            f"training needs the `train` extra ({listing(missing)} not installed). In the "
-            "project's folder, run: pip install -c constraints.txt '.[train]'"
+            f"training needs the `train` extra ({listing(missing)} not installed). In a "
+            "checkout of the project, run: pip install -c constraints.txt -e '.[train]'"
         )
     if not out.parent.is_dir() or out.is_dir():
         raise UserError(f"cannot write {out}: give a file in a folder that exists")

@@ -65,6 +65,8 @@ def _explain(problem: Mapping[str, Any], document: Any, schema: type[Section]) -
     message: str = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
     if problem["type"] != "value_error" and not isinstance(problem["input"], dict | list):
         message += f", not {problem['input']!r}"
+    if problem["type"] == "list_type" and isinstance(problem["input"], dict):
+        message += f"; write its heading with double brackets, like [[{key}]]"
     return _place(problem["loc"], document) + message
 
 

@@ -32,11 +32,14 @@ class Link:
         self._backoff = FIRST_BACKOFF
         self._next_try = 0
         self.failure: str | None = None
+        self.drops = 0
 
     async def read(self, moment: Moment) -> Reading | None:
         """With no reading, `failure` says why."""
-        if self._connected and (reading := await self._try()):
-            return reading
+        if self._connected:
+            if reading := await self._try():
+                return reading
+            self.drops += 1
         if moment.steady < self._next_try:
             return None
         if reading := await self._try():

@@ -70,7 +70,11 @@ class Poller:
         await self._link.close()
 
     async def _poll(self, moment: Moment) -> None:
+        drops = self._link.drops
         reading = await self._link.read(moment)
+        # Ever more rarely, as some devices hang up after every request.
+        if reading and self._link.drops > drops and self._link.drops.bit_count() == 1:
+            self._log.info("the connection broke, and was made again", times=self._link.drops)
         for inlet in self._inlets.values():
             inlet.receive(reading, moment)
         if self._reachable != (reading is not None):

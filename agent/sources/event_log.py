@@ -14,14 +14,15 @@ class LogCursor:
     def __init__(self, names: Mapping[int, str]) -> None:
         self._names = names
         self.counter: int | None = None
+        self._ring: list[int] = []
 
     def from_ring(self, counter: int, ring: Sequence[int], after: int, wrap: int) -> list[str]:
         """`counter` was read before the ring and `after` after it; both wrap to 0 at `wrap`."""
-        if self.counter is None:
-            self.counter = counter
+        last, last_ring = self.counter, self._ring
+        self.counter, self._ring = counter, list(ring)
+        if last is None:
             return [LOST]
-        new = (counter - self.counter) % wrap
-        self.counter = counter
+        new = (counter - last) % wrap
         # Slots written while the ring was read, and the one that may be being written now.
         racing = min((after - counter) % wrap + 1, len(ring))
         taken = {(counter + ahead) % wrap % len(ring) for ahead in range(racing)}
@@ -34,7 +35,11 @@ class LogCursor:
                 break
             taken.add(slot)
             codes.append(self._name(ring[slot]))
-        return [LOST] * (len(codes) < new) + codes[::-1]
+        # After a quick restart the counter may look right, but the other slots will not.
+        restarted = len(ring) != len(last_ring) or any(
+            code != last_ring[slot] for slot, code in enumerate(ring) if slot not in taken
+        )
+        return [LOST] * (len(codes) < new or restarted) + codes[::-1]
 
     def from_notification(self, counter: int, code: int) -> list[str]:
         """A subscription reports the newest event only, and again when it is set up anew."""

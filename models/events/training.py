@@ -1,13 +1,15 @@
 import copy
 import random
+from collections import Counter
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
 from agent.detection.events.detector import EventDetector
-from agent.detection.events.stream import Burst, EventStream
+from agent.detection.events.stream import UNKNOWN, Burst, EventStream
 from agent.detection.model import EventLimits, EventModel, Layout
+from agent.errors import listing
 from agent.scans import LOST, Block
 from models.events.calibration import calibrate
 from models.events.examples import examples, forget_some
@@ -29,6 +31,8 @@ HIGHEST_THRESHOLD = 0.01
 LOWEST_THRESHOLD = 1e-7
 MARGIN = 1 / 3  # the threshold is at most this share of the least likely held-out event
 OUTLIERS = 1e-4
+WEAK_BELOW = 1e-4
+RARE_BELOW = 5
 
 
 def train_events(
@@ -51,6 +55,9 @@ def train_events(
             f"there are {len(vocabulary)} different events, and it takes at most {MOST_KINDS}"
         )
     to_fit, to_check = examples(fitting, vocabulary, rng), examples(held_out, vocabulary, rng)
+    # An event that first comes late must be learnt too, or it would drag the threshold to nothing.
+    late = ~torch.isin(to_check, torch.tensor([UNKNOWN, *set(to_fit.flatten().tolist())])).all(dim=1)
+    to_fit, to_check = torch.cat((to_fit, to_check[late])), to_check[~late]
     if not len(to_fit) or not len(to_check):
         raise TooLittleData("it needs unbroken runs of events both early and late in the recording")
 
@@ -67,11 +74,17 @@ def train_events(
     )
     allowed = MARGIN * probabilities[int(OUTLIERS * len(probabilities))]
     threshold = max(min(HIGHEST_THRESHOLD, allowed), LOWEST_THRESHOLD)
+    warnings = []
+    if rare := [str(event) for event, count in Counter(events).items() if count < RARE_BELOW]:
+        warnings.append(f"{listing(rare)} came fewer than {RARE_BELOW} times, and may raise alerts")
+    if threshold < WEAK_BELOW:
+        warnings.append("the last events were so unexpected that few attacks will stand out")
     return Trained(
         EventModel(graph, EventLimits(vocabulary=vocabulary, threshold=threshold)),
         float_graph,
         f"learnt from {len(events)} events of {len(vocabulary)} kinds; "
         f"alerts below a probability of {100 * threshold:.2g}%",
+        tuple(warnings),
     )
 
 

@@ -13,6 +13,7 @@ from agent.scans import Floats
 # from finely resolved data would alarm on the rounding of coarser data.
 NOISE_FLOOR = 0.002
 LEAST_NOISE = 1e-6
+DITHER_STRETCH = 20
 RARE, RARE_SIGMAS = 0.999, 3.29  # a quantile of |x|, and its value for a standard normal x
 
 
@@ -36,8 +37,12 @@ def fit_spread(baseline: Baseline, regressors: Floats) -> Baseline:
 
 
 def dithered(regressors: Floats, like: Floats) -> Floats:
-    """With the noise that the floor of `like` allows, so that the network tolerates it too."""
+    """With the noise that the floor of `like` allows, in every other stretch of scans.
+
+    The network must tolerate that noise, and its absence too.
+    """
     noise: Floats = torch.randn(regressors.shape, dtype=torch.float64).numpy()
+    noise[np.arange(len(noise)) // DITHER_STRETCH % 2 == 0] = 0
     return regressors + _noise_floor(like) * noise
 
 

@@ -24,6 +24,9 @@ class Credentials:
         self._server = _load(config.server_certificate, "certificate", _certificate)
         self._key = _load(config.private_key, "PEM private key without a password", _key)
         self._uri = _load(config.certificate, "certificate with an application URI", _uri)
+        public_key = serialization.load_der_private_key(self._key, None).public_key()
+        if public_key != x509.load_der_x509_certificate(self._certificate).public_key():
+            raise UserError(f"{config.private_key} is not the key of {config.certificate}")
 
     async def apply(self, client: Client) -> None:
         client.application_uri = self._uri

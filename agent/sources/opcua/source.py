@@ -83,9 +83,13 @@ class OpcuaSource:
         try:
             yield
         except Exception as error:  # asyncua raises bare Exception too, around the real cause
-            cause = error.__cause__ or error
+            cause = error if isinstance(error, TimeoutError) else error.__cause__ or error
             if isinstance(cause, TimeoutError):
                 why = f"no answer within {format_duration(self._config.timeout)}"
+                if self._credentials:
+                    why += ", which a wrong server_certificate can cause too"
+            elif "No matching endpoints" in str(cause):
+                why = f'the server does not offer security = "{self._config.security}"'
             else:
                 why = str(cause) or type(cause).__name__
             raise LinkError(f"{doing}: {why}") from error
