@@ -19,8 +19,10 @@ from agent.detection.model import (
     Model,
     SensorLimits,
     SensorModel,
+    TagLimits,
 )
 from agent.errors import UserError
+from agent.scans import Floats
 
 FORMAT = 1
 LARGEST_CONTENT = 256 * 2**20
@@ -42,9 +44,9 @@ def save_model(model: Model, path: Path) -> None:
     if model.events:
         members["events.onnx"] = model.events.graph
     if model.sensors:
-        arrays = io.BytesIO()
-        np.savez(arrays, **asdict(model.sensors.baseline))
-        members |= {"sensors.onnx": model.sensors.graph, "baseline.npz": arrays.getvalue()}
+        members["sensors.onnx"] = model.sensors.graph
+        members["baseline.npz"] = _pack(model.sensors.baseline)
+        members["limits.npz"] = _pack(model.sensors.tag_limits)
     manifest = Manifest(
         format=FORMAT,
         layout=model.layout,
@@ -99,6 +101,17 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Model:
     if manifest.events:
         events = EventModel(member("events.onnx"), manifest.events)
     if manifest.sensors:
-        baseline = Baseline(**np.load(io.BytesIO(member("baseline.npz")), allow_pickle=False))
-        sensors = SensorModel(member("sensors.onnx"), manifest.sensors, baseline)
+        baseline = Baseline(**_unpack(member("baseline.npz")))
+        tag_limits = TagLimits(**_unpack(member("limits.npz")))
+        sensors = SensorModel(member("sensors.onnx"), manifest.sensors, baseline, tag_limits)
     return Model(manifest.layout, events, sensors, manifest.report)
+
+
+def _pack(arrays: Baseline | TagLimits) -> bytes:
+    file = io.BytesIO()
+    np.savez(file, **asdict(arrays))
+    return file.getvalue()
+
+
+def _unpack(data: bytes) -> dict[str, Floats]:
+    return dict(np.load(io.BytesIO(data), allow_pickle=False))

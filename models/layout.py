@@ -12,6 +12,7 @@ from agent.times import SECOND
 MOST_STATES = 16
 LEAST_GOOD_SHARE = 0.5
 LEAST_COUNTER_STEPS = 20
+PARTS = 5
 
 _LABEL = re.compile(r"(is_)?(label|anomaly|attack)|att_flag|change_?point", re.IGNORECASE)
 
@@ -53,9 +54,35 @@ def _classify(name: str, values: Floats) -> Tag:
     rises, falls = (steps > 0).sum(), (steps < 0).sum()
     if len(states) == 1:
         return Tag(name=name, kind=TagKind.CONSTANT, boolean=boolean)
-    if len(states) <= MOST_STATES and (states == states.round()).all():
+    if (
+        len(states) <= MOST_STATES
+        and (states == states.round()).all()
+        and (boolean or not _flickers(values))
+    ):
         return Tag(name=name, kind=TagKind.DISCRETE, states=tuple(states), boolean=boolean)
     # A counter falls only when it wraps or is reset.
     if rises >= LEAST_COUNTER_STEPS and falls <= rises / 500:
         return Tag(name=name, kind=TagKind.COUNTER)
-    return Tag(name=name, kind=TagKind.ANALOG)
+    return Tag(name=name, kind=TagKind.DRIFTING if _drifts(values) else TagKind.ANALOG)
+
+
+def _flickers(values: Floats) -> bool:
+    """A measurement in whole numbers goes quickly to and fro between neighbours."""
+    changes = np.flatnonzero(np.diff(values))
+    visited = values[changes]
+    return bool(
+        len(changes) > 10
+        and np.median(np.diff(changes)) <= 5
+        and (np.abs(np.diff(visited)) == 1).mean() > 0.8
+        and (visited[2:] == visited[:-2]).mean() > 0.5
+    )
+
+
+def _drifts(values: Floats) -> bool:
+    """It moves smoothly, and its parts lie at different levels: its range is yet to be seen."""
+    if len(values) < PARTS:
+        return False
+    means = np.array([part.mean() for part in np.array_split(values, PARTS)])
+    steps = np.diff(values)
+    smooth = steps.var() < 0.8 * values.var() and np.abs(steps).max() < 0.75 * np.ptp(values)
+    return bool(smooth and means.std() > values.std() / 2)

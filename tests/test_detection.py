@@ -32,7 +32,8 @@ def normal():
 def test_verdicts_and_alerts_do_not_depend_on_block_size(plant, request):
     model = request.getfixturevalue(f"{plant}_model")
     scans = simulated(plant, 900, attacked=True)
-    scans = changed(scans, scans.tags[-1], slice(100, 110), lambda values: values * np.nan)
+    for tag in (scans.tags[0], scans.tags[-1]):
+        scans = changed(scans, tag, slice(100, 110), lambda values: values * np.nan)
     whole = judge(model, scans)
     assert whole.changes
 
@@ -122,10 +123,50 @@ def test_an_absurd_value_scores_high_and_is_soon_forgotten(water_model, normal, 
 
 def test_an_alert_stays_open_while_its_tags_cannot_be_read(water_model, normal):
     scans = changed(normal, "IT101", slice(200, 220), lambda values: values + 1)
-    scans = changed(scans, "IT101", slice(220, 300), lambda values: values * np.nan)
+    for tag in scans.tags:
+        scans = changed(scans, tag, slice(220, 300), lambda values: values * np.nan)
     outcome = judge(water_model, scans)
     assert outcome.open_alerts[299]
     assert not outcome.open_alerts[330]
+
+
+@pytest.mark.parametrize("tag", simulated("water", 1).tags)
+def test_scoring_goes_on_without_a_bad_tag_and_stays_quiet(water_model, normal, tag):
+    outcome = judge(water_model, changed(normal, tag, slice(100, 500), lambda v: v * np.nan))
+    assert outcome.changes == []
+    assert all(v.score for v in outcome.verdicts[1:] if v.detector is Kind.SENSOR)
+
+
+def test_a_bias_is_found_while_another_tag_is_bad(water_model, normal):
+    scans = changed(normal, "FT301", slice(100, None), lambda values: values * np.nan)
+    scans = changed(scans, "IT101", slice(200, 300), lambda values: values + 0.5)
+    (alert,) = alerts_of(judge(water_model, scans))
+    assert alert.tags[0] == "IT101"
+
+
+def test_a_bias_no_larger_than_the_noise_is_found_in_time(water_model, normal):
+    scans = changed(normal, "IT101", slice(200, None), lambda values: values + 0.03)
+    assert alerts_of(judge(water_model, scans))[0].tags[0] == "IT101"
+
+
+def test_a_frozen_sensor_is_named_as_such(water_model, normal):
+    (alert,) = alerts_of(
+        judge(water_model, changed(normal, "FT301", slice(200, 260), lambda v: v[0]))
+    )
+    assert alert.summary.startswith("FT301 is frozen at ")
+
+
+def test_a_replayed_sensor_is_named_with_the_age_of_its_values(water_model, normal):
+    earlier = normal.columns(["FT301"])[130:230, 0]
+    alerts = alerts_of(
+        judge(water_model, changed(normal, "FT301", slice(300, 400), lambda _: earlier))
+    )
+    assert alerts[-1].summary.startswith("FT301 repeats its own values of 170 scans earlier")
+
+
+def test_a_read_torn_between_bits_and_values_is_no_attack(water_model, normal):
+    start = int(np.diff(normal.columns(["P101"])[100:, 0]).argmax()) + 101
+    assert judge(water_model, changed(normal, "P101", start, lambda _: 0)).changes == []
 
 
 def test_thresholds_override_the_sensitivity(water_model, normal):

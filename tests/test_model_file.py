@@ -20,7 +20,7 @@ def test_a_model_saves_as_it_loaded(water_model, tmp_path):
     save_model(water_model, tmp_path / "m")
     again = load_model(tmp_path / "m")
     assert (again.layout, again.events) == (water_model.layout, water_model.events)
-    assert (again.sensors.baseline.weights == water_model.sensors.baseline.weights).all()
+    assert (again.sensors.baseline.precision == water_model.sensors.baseline.precision).all()
 
 
 def test_any_damage_is_refused_or_harmless(water_model, tmp_path):

@@ -67,6 +67,20 @@ def test_a_file_that_cannot_be_read_surely_is_refused_with_the_cause(read, text,
         read(text)
 
 
+def test_a_wincc_log_reads_as_scans(read):
+    scans = read(
+        '"VarName";"TimeString";"VarValue";"Validity";"Time_ms"\n'
+        '"level";"13.03.2026 14:05:00";1,5;1;0\n'
+        '"pump";"13.03.2026 14:05:00";-1;1;0\n'
+        '"level";"13.03.2026 14:05:01";0;2;0\n'
+        '"pump";"13.03.2026 14:05:01";0;1;0\n'
+        '"$RT_OFF$";"13.03.2026 14:05:02";0;2;0\n'
+        '"$RT_COUNT$";6;;;;\n'
+    )
+    assert (scans.tags, scans.times.tolist()) == (("level", "pump"), read(CLEAN).times.tolist())
+    np.testing.assert_array_equal(scans.values, [[1.5, -1], [np.nan, 0]])
+
+
 def test_the_date_order_can_be_said(read):
     scans = read("time,a\n03/04/2026,1\n", date_order="mdy")
     assert iso(int(scans.times[0])) == "2026-03-04T00:00:00.000Z"

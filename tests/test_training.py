@@ -40,6 +40,9 @@ def awkward_tags(scans, seed, start=0):
             "setpoint": np.full(scans, 50.0),
             "spare": np.zeros(scans),
             "supply": 2.975 + rng.normal(0, 0.001, scans),
+            "logged": (7.004 + rng.normal(0, 0.001, scans)).round(4),
+            "volts": (27 + rng.normal(0, 0.6, scans)).round(),
+            "warming": 20 + start / 1e5 + np.arange(scans) / 300 + rng.normal(0, 0.1, scans),
         }
     )
 
@@ -131,13 +134,18 @@ def test_tag_kinds_are_inferred_and_labels_left_out():
         "setpoint": TagKind.CONSTANT,
         "spare": TagKind.CONSTANT,
         "supply": TagKind.ANALOG,
+        "logged": TagKind.ANALOG,
+        "volts": TagKind.ANALOG,
+        "warming": TagKind.DRIFTING,
     }
     assert set(left_out) == {"twin", "Anomaly", "note"}
 
 
-def test_constants_twins_counters_stops_and_rounding_raise_no_alert(awkward_model):
+def test_constants_twins_counters_drift_stops_and_rounding_raise_no_alert(awkward_model):
     later = awkward_tags(3_000, 1, start=1e6)
-    rounded = changed(later, "supply", slice(None), lambda values: values.round(2))
+    rounded = later
+    for tag in ("supply", "logged"):
+        rounded = changed(rounded, tag, slice(None), lambda values: values.round(2))
     assert alerts_of(judge(awkward_model, later)) == []
     assert alerts_of(judge(awkward_model, rounded)) == []
 
@@ -147,6 +155,11 @@ def test_a_constant_that_moves_is_found(awkward_model, tag):
     scans = changed(awkward_tags(400, 1), tag, slice(200, None), lambda values: values + 1)
     (alert,) = alerts_of(judge(awkward_model, scans))
     assert (alert.kind, alert.tags[0]) == (Kind.SENSOR, tag)
+
+
+def test_an_offset_far_below_full_scale_is_found_where_the_resolution_allows(awkward_model):
+    scans = changed(awkward_tags(600, 1), "logged", slice(300, None), lambda v: v + 0.003)
+    assert alerts_of(judge(awkward_model, scans))[0].tags[0] == "logged"
 
 
 def test_a_seed_gives_one_model(awkward_model):

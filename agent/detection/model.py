@@ -15,6 +15,7 @@ INTERVAL_TOLERANCE = 1.25
 
 class TagKind(StrEnum):
     ANALOG = "analog"
+    DRIFTING = "drifting"
     COUNTER = "counter"
     CONSTANT = "constant"
     DISCRETE = "discrete"
@@ -54,7 +55,7 @@ class Layout(_Record):
 
     @property
     def sensors(self) -> list[str]:
-        return self.names(TagKind.ANALOG, TagKind.COUNTER, TagKind.CONSTANT)
+        return self.names(TagKind.ANALOG, TagKind.DRIFTING, TagKind.COUNTER, TagKind.CONSTANT)
 
 
 class EventLimits(_Record):
@@ -65,17 +66,26 @@ class EventLimits(_Record):
 class SensorLimits(_Record):
     usual_energy: float
     energy_span: PositiveFloat  # from the usual energy to its limit
-    evidence: PositiveFloat
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """A linear prediction of every sensor; `sensors.features` applies it."""
+    """The joint distribution of the regressors, from which each sensor is predicted."""
 
     centre: Floats
-    weights: Floats
-    sigma: Floats  # of each sensor's residual, in its own units
-    spread: Floats  # of each sensor's averaged residual
+    scale: Floats
+    precision: Floats  # of the centred and scaled regressors
+    resolution: Floats  # of each sensor: the step that the prediction allows for
+    coarsest: Floats  # and the largest step that it may come in
+
+
+@dataclass(frozen=True)
+class TagLimits:
+    """For each sensor. An infinite limit switches that check off."""
+
+    averages: Floats  # a row for each average of the residual
+    still: Floats
+    replayed: Floats
 
 
 @dataclass(frozen=True)
@@ -89,6 +99,7 @@ class SensorModel:
     graph: bytes
     limits: SensorLimits
     baseline: Baseline
+    tag_limits: TagLimits
 
 
 @dataclass(frozen=True)

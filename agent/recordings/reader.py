@@ -11,6 +11,7 @@ from agent.errors import UserError, listing
 from agent.recordings.cells import SEVERAL, from_text, parse_number
 from agent.recordings.table import Table, read_table
 from agent.recordings.timestamps import DateOrder
+from agent.recordings.wincc import is_wincc, widened
 from agent.scans import Block, Entry, Floats, Integers, number_text, qualify
 
 _TIME_NAME = re.compile(r"time|timestamp|date[ _]?time|t_stamp", re.IGNORECASE)
@@ -26,6 +27,8 @@ def read_csv(
 ) -> Block:
     """Read the wanted columns, or all. Those named in `logs` are event logs."""
     table = read_table(path)
+    if is_wincc(table):
+        table = widened(table)
     time_column = next(filter(_TIME_NAME.fullmatch, table.columns), next(iter(table.columns)))
     tags = [name for name in table.columns if name and name != time_column]
     if missing := [name for name in logs if name not in tags]:

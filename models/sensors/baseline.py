@@ -1,51 +1,41 @@
 """Fitting of the linear prediction in front of ACUDL."""
 
-from dataclasses import replace
-
 import numpy as np
-import torch
 
 from agent.detection.model import Baseline
-from agent.detection.sensors.features import SMOOTHING, FeatureStream
-from agent.scans import Floats
+from agent.scans import Floats, Integers
 
-# No value is trusted to better than this share of its full scale. Without a floor, a model
-# from finely resolved data would alarm on the rounding of coarser data.
-NOISE_FLOOR = 0.002
+NOISE_FLOOR = 0.002  # of full scale
 LEAST_NOISE = 1e-6
-DITHER_STRETCH = 20
-RARE, RARE_SIGMAS = 0.999, 3.29  # a quantile of |x|, and its value for a standard normal x
+ROUNDED_DIGITS = 6
+FEWEST_LEVELS = 16
+SAMPLE = 200
 
 
-def fit_baseline(regressors: Floats, sensors: int) -> Baseline:
-    """Regress each sensor on all the other columns at once, through the precision matrix."""
+def coarsest_step(values: Floats) -> Floats:
+    """How coarsely each column may come rounded, from a historian or a scaled register."""
+    step: Floats = np.maximum(NOISE_FLOOR * np.abs(values).max(axis=0), LEAST_NOISE)
+    return step
+
+
+def fit_baseline(sensors: Floats, regressors: Floats, levels: Integers) -> Baseline:
+    """Each column gets a floor of noise, so that no prediction leans on its last digits."""
+    coarsest = coarsest_step(sensors)
+    resolution = np.minimum([_resolution(column) for column in sensors.T], coarsest)
+    scale = coarsest_step(regressors)
+    scale[: len(resolution) + len(levels)] = [*resolution, *resolution[levels]]
     centre = regressors.mean(axis=0)
-    floor = _noise_floor(regressors)
-    scaled = (regressors - centre) / floor
+    scaled = (regressors - centre) / scale
     precision = np.linalg.inv(scaled.T @ scaled / len(scaled) + np.eye(len(centre)))
-    sharpness = np.sqrt(precision.diagonal()[:sensors])
-    weights = precision[:, :sensors] / sharpness / floor[:, None]
-    return Baseline(centre, weights, floor[:sensors] / sharpness, np.ones(sensors))
+    return Baseline(centre, scale, precision, resolution, coarsest)
 
 
-def fit_spread(baseline: Baseline, regressors: Floats) -> Baseline:
-    """Widen the evidence of sensors whose residuals wander or have long tails."""
-    averages = FeatureStream(baseline).feed(regressors).evidence
-    of_white_noise = np.sqrt(SMOOTHING / (2 - SMOOTHING))
-    observed = np.quantile(np.abs(averages), RARE, axis=0) / RARE_SIGMAS
-    return replace(baseline, spread=np.maximum(observed, of_white_noise))
-
-
-def dithered(regressors: Floats, like: Floats) -> Floats:
-    """With the noise that the floor of `like` allows, in every other stretch of scans.
-
-    The network must tolerate that noise, and its absence too.
-    """
-    noise: Floats = torch.randn(regressors.shape, dtype=torch.float64).numpy()
-    noise[np.arange(len(noise)) // DITHER_STRETCH % 2 == 0] = 0
-    return regressors + _noise_floor(like) * noise
-
-
-def _noise_floor(regressors: Floats) -> Floats:
-    floor: Floats = np.maximum(NOISE_FLOOR * np.abs(regressors).max(axis=0), LEAST_NOISE)
-    return floor
+def _resolution(values: Floats) -> float:
+    """The step of a tag that comes rounded. More digits than instruments have tell nothing."""
+    levels = np.unique(values)
+    sample = levels[:: 1 + len(levels) // SAMPLE]
+    rounded = np.array([float(f"{value:.{ROUNDED_DIGITS}g}") for value in sample])
+    # Compared as float32, since a register and its export must give the same answer.
+    if len(levels) < FEWEST_LEVELS or (rounded.astype("f4") != sample.astype("f4")).any():
+        return np.inf
+    return max(float(np.diff(levels).min()), 10.0**-ROUNDED_DIGITS * float(np.abs(levels).max()))

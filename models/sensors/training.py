@@ -1,18 +1,17 @@
-from collections.abc import Sequence
-
 import numpy as np
 import torch
-from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 
 from agent.detection.model import Layout, SensorLimits, SensorModel
 from agent.detection.runtime import Network
-from agent.detection.sensors.features import FeatureStream, InputStream
-from agent.detection.settings import Settings
+from agent.detection.sensors.evidence import Evidence, network_input
+from agent.detection.sensors.inputs import Inputs, InputStream
+from agent.detection.sensors.prediction import Predictor
 from agent.scans import Block, Floats
 from models.export import quantise, to_onnx
 from models.progress import Progress
-from models.sensors.baseline import RARE, RARE_SIGMAS, dithered, fit_baseline, fit_spread
+from models.sensors.baseline import fit_baseline
+from models.sensors.limits import fit_tag_limits, rarely_held
 from models.sensors.network import Acudl
 from models.split import Split, TooLittleData, Trained
 
@@ -23,44 +22,47 @@ BATCH = 256
 EPOCHS = 20
 FEWEST_STEPS, MOST_STEPS = 100, 600
 MIXTURE_SAMPLES = 8_192
-MARGIN = 1.5  # from what normal data rarely reaches to the limit
+ENERGY_MARGIN = 2.25  # from what held-out data rarely reaches to the limit
+LEAST_ENERGY_SPAN = 25.0  # keeps a short or dead-still held-out stretch from setting a hair trigger
+STRETCH = 20
 
 
 def train_sensors(layout: Layout, split: Split, progress: Progress) -> Trained[SensorModel]:
-    fitting = _regressors(layout, split.fitting)
-    everything = (
-        np.concatenate((fitting, _regressors(layout, split.held_out)))
-        if split.held_out
-        else fitting
-    )
-    needed = max(LEAST_SCANS, SCANS_PER_REGRESSOR * fitting.shape[1])
-    if len(everything) < needed:
+    parts = [_complete_scans(layout, run) for run in split.fitting + split.held_out]
+    values, regressors = map(np.concatenate, zip(*parts, strict=True))
+    cut = sum(len(part) for part, _ in parts[: len(split.fitting)])
+    needed = max(LEAST_SCANS, SCANS_PER_REGRESSOR * regressors.shape[1])
+    if len(values) < needed:
         raise TooLittleData(
-            f"there are {len(everything)} scans with every value good, and it needs {needed}"
+            f"there are {len(values)} scans with every value good, and it needs {needed}"
         )
-    if min(len(fitting), len(everything) - len(fitting)) < needed / 10:
+    if min(cut, len(values) - cut) < needed / 10:
         raise TooLittleData("it needs good scans both early and late in the recording")
 
-    baseline = fit_spread(fit_baseline(fitting, len(layout.sensors)), everything)
-    features = FeatureStream(baseline).feed(dithered(everything, like=fitting))
-    samples = features.network_input()
-    network = fit_acudl(torch.from_numpy(samples[: len(fitting)]), progress)
+    levels = InputStream(layout).levels
+    baseline = fit_baseline(values[:cut], regressors[:cut], levels)
+    inputs = Inputs(values, np.ones(len(values), bool), values, regressors)
+    residuals = Predictor(baseline, levels).feed(inputs).size
+    tag_limits = fit_tag_limits(baseline, values, residuals, cut, layout.interval)
+
+    varied = _with_and_without_noise(residuals)
+    samples = network_input(varied, Evidence(tag_limits.averages).feed(varied))
+    network = fit_acudl(torch.from_numpy(samples[:cut]), progress)
     float_graph = to_onnx(network, torch.from_numpy(samples[:1]))
     graph = quantise(float_graph)
 
-    later = samples[len(fitting) :]
-    batches = np.array_split(later, 1 + len(later) // MIXTURE_SAMPLES)
+    batches = np.array_split(samples[cut:], 1 + len(samples[cut:]) // MIXTURE_SAMPLES)
     energy = np.concatenate(list(map(Network(graph), batches)), dtype=np.float64)
-    usual_energy = float(np.median(energy))
-    evidence = np.abs(features.evidence[len(fitting) :]).max(axis=1)
-    limits = SensorLimits(
-        usual_energy=usual_energy,
-        # The floors keep a short or dead-still held-out stretch from setting a hair trigger.
-        energy_span=MARGIN**2 * max(_rarely_held(energy) - usual_energy, RARE_SIGMAS**2),
-        evidence=MARGIN * max(_rarely_held(evidence), RARE_SIGMAS),
+    usual = float(np.median(energy))
+    span = max(ENERGY_MARGIN * (rarely_held(energy) - usual), LEAST_ENERGY_SPAN)
+    # With the limits settled, the held-out scans can improve the prediction too.
+    model = SensorModel(
+        graph,
+        SensorLimits(usual_energy=usual, energy_span=span),
+        fit_baseline(values, regressors, levels),
+        tag_limits,
     )
-    account = f"learnt from {len(everything)} scans of {len(layout.sensors)} tags"
-    return Trained(SensorModel(graph, limits, baseline), float_graph, account)
+    return Trained(model, float_graph, f"learnt from {len(values)} scans of {values.shape[1]} tags")
 
 
 def fit_acudl(samples: Tensor, progress: Progress) -> Acudl:
@@ -80,11 +82,19 @@ def fit_acudl(samples: Tensor, progress: Progress) -> Acudl:
     return network
 
 
-def _regressors(layout: Layout, runs: Sequence[Block]) -> Floats:
-    return np.concatenate([InputStream(layout).feed(run).regressors for run in runs])
+def _complete_scans(layout: Layout, run: Block) -> tuple[Floats, Floats]:
+    inputs = InputStream(layout).feed(run)
+    complete = ~np.isnan(inputs.regressors).any(axis=1)
+    return inputs.sensors[complete], inputs.regressors[complete]
 
 
-def _rarely_held(scores: Floats) -> float:
-    """A level that the scores rarely stay above for as long as an alert takes to open."""
-    held = sliding_window_view(scores, Settings.sensor_on_delay).min(axis=1)
-    return float(np.quantile(held, RARE))
+def _with_and_without_noise(residuals: Floats) -> Floats:
+    """A residual may be all noise floor, or be hushed for rounding or a missing tag.
+
+    The network must take both for normal, so it gets stretches of each beside the real ones.
+    """
+    noise: Floats = torch.randn(residuals.shape, dtype=torch.float64).numpy()
+    turn = (np.arange(len(residuals)) // STRETCH % 4)[:, None]
+    topped_up = residuals + noise * np.sqrt(np.maximum(1 - residuals.var(axis=0), 0))
+    varied: Floats = np.select([turn == 1, turn == 3], [topped_up, residuals / 4], residuals)
+    return varied

@@ -1,0 +1,70 @@
+"""From scans to what the sensors are predicted from. Training and scoring share this."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agent.detection.model import Layout, TagKind
+from agent.detection.steps import StepStream
+from agent.scans import Block, Flags, Floats
+
+LARGEST_VALUE = 1e30  # keeps every product finite
+MOST_MISSING = 0.25  # of the tags, for a scan to be scored
+TREND_WEIGHT = 0.3
+
+
+class Inputs(NamedTuple):
+    """The sensors are the first columns of each array. What is not known is NaN."""
+
+    observed: Floats  # every scan
+    usable: Flags
+    sensors: Floats  # the usable scans only, as are the regressors
+    regressors: Floats
+
+
+class InputStream:
+    def __init__(self, layout: Layout) -> None:
+        discrete = [tag for tag in layout.tags if tag.kind is TagKind.DISCRETE]
+        self.tags = layout.sensors + [tag.name for tag in discrete]
+        self._steps = StepStream(layout, self.tags)
+        self._sensors = len(layout.sensors)
+        self._counters, self._drifting = (
+            np.flatnonzero(np.isin(layout.sensors, layout.names(kind)))
+            for kind in (TagKind.COUNTER, TagKind.DRIFTING)
+        )
+        self._trend = np.full(len(self._drifting), np.nan)
+        self.levels = np.setdiff1d(np.arange(self._sensors), [*self._counters, *self._drifting])
+        # A state word's number is no quantity, so each state past the first is a column.
+        states = [(tag.name, state) for tag in discrete for state in tag.states[1:]]
+        self._state_columns = np.array([self.tags.index(name) for name, _ in states], int)
+        self._states = np.array([state for _, state in states])
+
+    def feed(self, block: Block) -> Inputs:
+        """The regressors are the sensors, the `levels` among them a scan ago, and the states."""
+        now, before, gaps = self._steps.feed(block)
+        now, before = (values.clip(-LARGEST_VALUE, LARGEST_VALUE) for values in (now, before))
+        missing = np.isnan(now + before).sum(axis=1)
+        usable = ~gaps & (missing <= MOST_MISSING * len(self.tags))
+
+        # The level of a counter or a drifting tag never repeats, but its movement does.
+        present = now[:, : self._sensors].copy()
+        if self._counters.size:
+            steps = now[:, self._counters] - before[:, self._counters]
+            present[:, self._counters] = np.maximum(steps, 0)  # a reset is a step of nothing
+        if self._drifting.size:
+            present[:, self._drifting] = self._off_trend(now[:, self._drifting], gaps)
+        parts = (present, before[:, self.levels], self._in_state(now), self._in_state(before))
+        regressors = np.concatenate(parts, axis=1)
+        return Inputs(now, usable, now[usable, : self._sensors], regressors[usable])
+
+    def _off_trend(self, values: Floats, gaps: Flags) -> Floats:
+        offsets = np.empty_like(values)
+        for row, gap in enumerate(gaps):
+            offsets[row] = np.nan if gap else values[row] - self._trend
+            moved = values[row] - (1 - TREND_WEIGHT) * offsets[row]
+            self._trend = np.where(np.isnan(moved), values[row], moved)
+        return offsets
+
+    def _in_state(self, values: Floats) -> Floats:
+        words = values[:, self._state_columns]
+        return np.where(np.isnan(words), np.nan, words == self._states)

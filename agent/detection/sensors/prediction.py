@@ -1,0 +1,78 @@
+"""Each sensor's expected value, given the scan before and the other tags' present values."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from agent.detection.model import Baseline
+from agent.detection.sensors.inputs import Inputs
+from agent.scans import Floats, Integers
+
+SOFT_CAP = 2.0  # residuals beyond this many sigmas grow only logarithmically
+MOST_BLURRED = 1.5  # a sensor whose sigma grows more for want of missing tags is not judged
+PATTERNS_REMEMBERED = 4
+
+
+class Residuals(NamedTuple):
+    """A row for each usable scan, and a column for each sensor. Both are 0 where not judged."""
+
+    error: Floats  # observed less expected, in the tag's units
+    size: Floats  # the same in sigmas, softly capped
+
+
+class _Weights(NamedTuple):
+    to_sigmas: Floats
+    sigma: Floats
+    to_rounding: Floats  # from each sensor's rounding variance to each residual's
+
+
+class Predictor:
+    """The regressors are taken as jointly normal, so one precision matrix holds every
+    regression, with or without any tag."""
+
+    def __init__(self, baseline: Baseline, levels: Integers) -> None:
+        self._baseline = baseline
+        self._levels = levels
+        self._sensors = len(baseline.resolution)
+        self._weights = lru_cache(PATTERNS_REMEMBERED)(self._without)
+        self._last = np.full((1, self._sensors), np.nan)
+        self._finest = baseline.coarsest
+
+    def feed(self, inputs: Inputs) -> Residuals:
+        missing = np.isnan(inputs.regressors)
+        centred = np.where(missing, 0, inputs.regressors - self._baseline.centre)
+        rounding = self._rounding(inputs.sensors)
+        error, sigmas = np.empty_like(rounding), np.empty_like(rounding)
+        cuts = (np.flatnonzero((missing[1:] != missing[:-1]).any(axis=1)) + 1).tolist()
+        for rows in map(slice, [0, *cuts], [*cuts, None]):
+            weights = self._weights(missing[rows.start].tobytes())
+            exact = centred[rows] @ weights.to_sigmas
+            error[rows] = exact * weights.sigma
+            sigmas[rows] = exact / np.sqrt(1 + rounding[rows] @ weights.to_rounding)
+        return Residuals(error, SOFT_CAP * np.arcsinh(sigmas / SOFT_CAP))
+
+    def _rounding(self, values: Floats) -> Floats:
+        """The variance to allow each sensor for coming in coarser steps than it did in training.
+
+        Its smallest step so far bounds how coarse it is. Rounding can last, so it is allowed
+        more than the twelfth of a squared step that noise would need.
+        """
+        steps = np.abs(values - np.concatenate((self._last, values[:-1])))
+        finest = np.minimum.accumulate(np.where(steps > 0, steps, np.inf))
+        finest = np.minimum(finest, self._finest)
+        self._last, self._finest = values[-1:], finest[-1]
+        variance: Floats = np.maximum(finest - self._baseline.resolution, 0) ** 2
+        return variance
+
+    def _without(self, pattern: bytes) -> _Weights:
+        gone, sensors = np.frombuffer(pattern, bool), self._sensors
+        precision, scale = self._baseline.precision, self._baseline.scale
+        explained = np.linalg.solve(precision[np.ix_(gone, gone)], precision[gone, :sensors])
+        columns = precision[:, :sensors] - precision[:, gone] @ explained
+        judged = columns.diagonal() * MOST_BLURRED**2 > precision.diagonal()[:sensors]
+        sharpness = np.sqrt(np.where(judged, columns.diagonal(), np.inf))
+        to_sigmas = columns / sharpness / scale[:, None]
+        to_rounding = to_sigmas[:sensors] ** 2
+        to_rounding[self._levels] += to_sigmas[sensors : sensors + len(self._levels)] ** 2
+        return _Weights(to_sigmas, scale[:sensors] / sharpness, to_rounding)
