@@ -1,6 +1,7 @@
 import sqlite3
 import time
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -78,6 +79,19 @@ def test_nothing_is_lost_while_another_program_locks_the_database(path, logs):
         with reading(path) as db:
             assert len(find_alerts(db)) == len(list(StoredArea(db, None).blocks())) == 1
     assert "locked" in logs[0]["cause"]
+
+
+def test_recording_goes_on_when_someone_deletes_an_open_alert(path):
+    with (
+        writing(path, "run", 0) as writer,
+        closing(sqlite3.connect(path, isolation_level=None)) as db,
+    ):
+        writer.put(ALERT)
+        eventually(lambda: db.execute("DELETE FROM alerts").rowcount)
+        writer.put(replace(ALERT, ended=SECOND))
+        writer.put(scan(0, a=1))
+    with reading(path) as db:
+        assert len(list(StoredArea(db, None).blocks())) == 1
 
 
 def test_a_second_agent_is_refused(path):

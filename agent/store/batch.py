@@ -76,11 +76,15 @@ class BatchWriter:
             "summary": alert.summary,
             "evidence": json.dumps([finding.details for finding in alert.findings]),
         }
-        table = self._db.table("alerts")
         if key in open_alerts:
-            table.update(open_alerts[key], row)
+            # Not Table.update, which raises if someone has deleted the row meanwhile.
+            self._db.execute(
+                "UPDATE alerts SET ended = :ended, tags = :tags, summary = :summary,"
+                " evidence = :evidence WHERE id = :id",
+                row | {"id": open_alerts[key]},
+            )
         else:
             row |= {"area": alert.area, "kind": alert.kind.value, "started": stamp(alert.started)}
-            open_alerts[key] = int(table.insert(row).last_rowid or 0)
+            open_alerts[key] = int(self._db.table("alerts").insert(row).last_rowid or 0)
         if alert.ended is not None:
             del open_alerts[key]
