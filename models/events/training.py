@@ -56,9 +56,8 @@ def train_events(
         )
     to_fit, to_check = examples(fitting, vocabulary, rng), examples(held_out, vocabulary, rng)
     # An event that first comes late must be learnt too, or it would drag the threshold to nothing.
-    late = ~torch.isin(to_check, torch.tensor([UNKNOWN, *set(to_fit.flatten().tolist())])).all(
-        dim=1
-    )
+    learnt = torch.tensor([UNKNOWN, *set(to_fit.flatten().tolist())])
+    late = ~torch.isin(to_check, learnt).all(dim=1)
     to_fit, to_check = torch.cat((to_fit, to_check[late])), to_check[~late]
     if not len(to_fit) or not len(to_check):
         raise TooLittleData("it needs unbroken runs of events both early and late in the recording")

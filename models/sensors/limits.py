@@ -48,8 +48,8 @@ def rarely_held(scores: Floats) -> float:
 
 def _average_limits(residuals: Floats, held_out_from: int, interval: int) -> Floats:
     scans, sensors = residuals.shape
-    limits = np.full((len(WEIGHTS), sensors), OUT_OF_REACH)
-    averages = OUT_OF_REACH * np.abs(Evidence(limits).feed(residuals))
+    limits = np.full((len(WEIGHTS), sensors), np.inf)
+    averages = OUT_OF_REACH * np.abs(Evidence(np.full_like(limits, OUT_OF_REACH)).feed(residuals))
     for index, weight in enumerate(WEIGHTS):
         if weight * scans < LEAST_SPANS:
             continue
