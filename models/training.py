@@ -78,7 +78,7 @@ def _describe(layout: Layout, runs: Sequence[Block]) -> list[str]:
         if names := layout.names(kind):
             lines.append(f"{kind.capitalize()} tags ({len(names)}): {listing(names, 12)}.")
     if layout.names(TagKind.CONSTANT):
-        lines.append("Any change of a constant tag raises an alert. If one may move, record that.")
+        lines.append("A constant tag that moves can raise an alert. If one may move, record that.")
     return lines
 
 

@@ -162,6 +162,11 @@ def test_an_offset_far_below_full_scale_is_found_where_the_resolution_allows(awk
     assert alerts_of(judge(awkward_model, scans))[0].tags[0] == "logged"
 
 
+def test_a_counter_that_runs_fast_is_found(awkward_model):
+    scans = changed(awkward_tags(450, 1), "total", slice(200, None), lambda v: 1.5 * v - v[0] / 2)
+    assert alerts_of(judge(awkward_model, scans))[0].tags[0] == "total"
+
+
 def test_a_seed_gives_one_model(awkward_model):
     assert train([awkward_tags(1_500, 0)]).model.sensors.graph == awkward_model.sensors.graph
 

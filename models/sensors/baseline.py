@@ -6,6 +6,7 @@ from agent.detection.model import Baseline
 from agent.scans import Floats, Integers
 
 NOISE_FLOOR = 0.002  # of full scale
+COUNTER_FLOOR = 1e-6  # of its total: about ten steps of a float32
 LEAST_NOISE = 1e-6
 ROUNDED_DIGITS = 6
 FEWEST_LEVELS = 16
@@ -18,9 +19,14 @@ def coarsest_step(values: Floats) -> Floats:
     return step
 
 
-def fit_baseline(sensors: Floats, regressors: Floats, levels: Integers) -> Baseline:
+def fit_baseline(
+    sensors: Floats, regressors: Floats, levels: Integers, counters: Integers
+) -> Baseline:
     """Each column gets a floor of noise, so that no prediction leans on its last digits."""
     coarsest = coarsest_step(sensors)
+    # A counter's scale is that of its steps: a share of its total would hide them all.
+    totals = np.abs(sensors[:, counters]).max(axis=0)
+    coarsest[counters] = np.maximum(coarsest_step(regressors[:, counters]), COUNTER_FLOOR * totals)
     resolution = np.minimum([_resolution(column) for column in sensors.T], coarsest)
     scale = coarsest_step(regressors)
     scale[: len(resolution) + len(levels)] = [*resolution, *resolution[levels]]

@@ -39,8 +39,9 @@ def train_sensors(layout: Layout, split: Split, progress: Progress) -> Trained[S
     if min(cut, len(values) - cut) < needed / 10:
         raise TooLittleData("it needs good scans both early and late in the recording")
 
-    levels = InputStream(layout).levels
-    baseline = fit_baseline(values[:cut], regressors[:cut], levels)
+    stream = InputStream(layout)
+    levels, counters = stream.levels, stream.counters
+    baseline = fit_baseline(values[:cut], regressors[:cut], levels, counters)
     inputs = Inputs(values, np.ones(len(values), bool), values, regressors)
     residuals = Predictor(baseline, levels).feed(inputs).size
     tag_limits = fit_tag_limits(baseline, values, residuals, cut, layout.interval)
@@ -59,7 +60,7 @@ def train_sensors(layout: Layout, split: Split, progress: Progress) -> Trained[S
     model = SensorModel(
         graph,
         SensorLimits(usual_energy=usual, energy_span=span),
-        fit_baseline(values, regressors, levels),
+        fit_baseline(values, regressors, levels, counters),
         tag_limits,
     )
     return Trained(model, float_graph, f"learnt from {len(values)} scans of {values.shape[1]} tags")

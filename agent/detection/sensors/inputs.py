@@ -28,12 +28,12 @@ class InputStream:
         self.tags = layout.sensors + [tag.name for tag in discrete]
         self._steps = StepStream(layout, self.tags)
         self._sensors = len(layout.sensors)
-        self._counters, self._drifting = (
+        self.counters, self._drifting = (
             np.flatnonzero(np.isin(layout.sensors, layout.names(kind)))
             for kind in (TagKind.COUNTER, TagKind.DRIFTING)
         )
         self._trend = np.full(len(self._drifting), np.nan)
-        self.levels = np.setdiff1d(np.arange(self._sensors), [*self._counters, *self._drifting])
+        self.levels = np.setdiff1d(np.arange(self._sensors), [*self.counters, *self._drifting])
         # A state word's number is no quantity, so each state past the first is a column.
         states = [(tag.name, state) for tag in discrete for state in tag.states[1:]]
         self._state_columns = np.array([self.tags.index(name) for name, _ in states], int)
@@ -48,9 +48,9 @@ class InputStream:
 
         # The level of a counter or a drifting tag never repeats, but its movement does.
         present = now[:, : self._sensors].copy()
-        if self._counters.size:
-            steps = now[:, self._counters] - before[:, self._counters]
-            present[:, self._counters] = np.maximum(steps, 0)  # a reset is a step of nothing
+        if self.counters.size:
+            steps = now[:, self.counters] - before[:, self.counters]
+            present[:, self.counters] = np.maximum(steps, 0)  # a reset is a step of nothing
         if self._drifting.size:
             present[:, self._drifting] = self._off_trend(now[:, self._drifting], gaps)
         parts = (present, before[:, self.levels], self._in_state(now), self._in_state(before))
