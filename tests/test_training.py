@@ -15,8 +15,8 @@ from models.events.network import EventNetwork, focal_loss, unfocus
 from models.export import to_onnx
 from models.layout import infer_layout
 from models.progress import silent
+from models.sensors.fitting import fit_acudl
 from models.sensors.graph import FIRST_NEIGHBOURS
-from models.sensors.training import fit_acudl
 from models.training import train
 from tests.helpers import block, changed, csv_output, log_block, output, refusal, saved, simulated
 from tests.test_detection import alerts_of, judge

@@ -1,6 +1,5 @@
 import numpy as np
 import torch
-from torch import Tensor
 
 from agent.detection.model import Layout, SensorLimits, SensorModel
 from agent.detection.runtime import Network
@@ -11,17 +10,13 @@ from agent.scans import Block, Floats
 from models.export import quantise, to_onnx
 from models.progress import Progress
 from models.sensors.baseline import fit_baseline
+from models.sensors.fitting import fit_acudl
 from models.sensors.limits import fit_tag_limits, rarely_held
-from models.sensors.network import Acudl
 from models.split import Split, TooLittleData, Trained
 
 LEAST_SCANS = 200
 SCANS_PER_REGRESSOR = 4
-BANK = 512
-BATCH = 256
-EPOCHS = 20
-FEWEST_STEPS, MOST_STEPS = 100, 600
-MIXTURE_SAMPLES = 8_192
+SCORED_AT_ONCE = 8_192
 ENERGY_MARGIN = 2.25  # from what held-out data rarely reaches to the limit
 LEAST_ENERGY_SPAN = 25.0  # keeps a short or dead-still held-out stretch from setting a hair trigger
 STRETCH = 20
@@ -52,7 +47,7 @@ def train_sensors(layout: Layout, split: Split, progress: Progress) -> Trained[S
     float_graph = to_onnx(network, torch.from_numpy(samples[:1]))
     graph = quantise(float_graph)
 
-    batches = np.array_split(samples[cut:], 1 + len(samples[cut:]) // MIXTURE_SAMPLES)
+    batches = np.array_split(samples[cut:], 1 + len(samples[cut:]) // SCORED_AT_ONCE)
     energy = np.concatenate(list(map(Network(graph), batches)), dtype=np.float64)
     usual = float(np.median(energy))
     span = max(ENERGY_MARGIN * (rarely_held(energy) - usual), LEAST_ENERGY_SPAN)
@@ -64,23 +59,6 @@ def train_sensors(layout: Layout, split: Split, progress: Progress) -> Trained[S
         tag_limits,
     )
     return Trained(model, float_graph, f"learnt from {len(values)} scans of {values.shape[1]} tags")
-
-
-def fit_acudl(samples: Tensor, progress: Progress) -> Acudl:
-    banked = torch.randperm(len(samples))[:BANK]
-    network = Acudl(samples[banked])
-    optimiser = torch.optim.Adam(network.parameters(), 3e-3)
-    steps = min(max(EPOCHS * len(samples) // BATCH, FEWEST_STEPS), MOST_STEPS)
-    for _ in progress(range(steps), "Learning sensors"):
-        rows = torch.randint(len(samples), (BATCH,))
-        optimiser.zero_grad()
-        torch.autograd.backward(network.loss(samples[rows], rows[:, None] == banked))
-        optimiser.step()
-    # One last pass leaves the mixture fitted to many samples, not to the last batch.
-    with torch.no_grad():
-        rows = torch.randperm(len(samples))[:MIXTURE_SAMPLES]
-        network.eval().loss(samples[rows], rows[:, None] == banked)
-    return network
 
 
 def _complete_scans(layout: Layout, run: Block) -> tuple[Floats, Floats]:
