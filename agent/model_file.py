@@ -7,22 +7,17 @@ import zipfile
 import zlib
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from agent.detection.model import (
-    Baseline,
-    EventLimits,
-    EventModel,
-    Layout,
-    Model,
-    SensorLimits,
-    SensorModel,
-    TagLimits,
-)
+from agent.detection.events.model import Automaton, EventLimits, EventModel
+from agent.detection.layout import Layout
+from agent.detection.model import Model
+from agent.detection.sensors.model import Baseline, SensorLimits, SensorModel, TagLimits
 from agent.errors import UserError
-from agent.scans import Floats
 
 FORMAT = 1
 LARGEST_CONTENT = 256 * 2**20
@@ -43,6 +38,7 @@ def save_model(model: Model, path: Path) -> None:
     members = {}
     if model.events:
         members["events.onnx"] = model.events.graph
+        members["automaton.npz"] = _pack(model.events.automaton)
     if model.sensors:
         members["sensors.onnx"] = model.sensors.graph
         members["baseline.npz"] = _pack(model.sensors.baseline)
@@ -99,7 +95,8 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Model:
 
     events = sensors = None
     if manifest.events:
-        events = EventModel(member("events.onnx"), manifest.events)
+        automaton = Automaton(**_unpack(member("automaton.npz")))
+        events = EventModel(member("events.onnx"), automaton, manifest.events)
     if manifest.sensors:
         baseline = Baseline(**_unpack(member("baseline.npz")))
         tag_limits = TagLimits(**_unpack(member("limits.npz")))
@@ -107,11 +104,11 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Model:
     return Model(manifest.layout, events, sensors, manifest.report)
 
 
-def _pack(arrays: Baseline | TagLimits) -> bytes:
+def _pack(arrays: Automaton | Baseline | TagLimits) -> bytes:
     file = io.BytesIO()
     np.savez(file, **asdict(arrays))
     return file.getvalue()
 
 
-def _unpack(data: bytes) -> dict[str, Floats]:
+def _unpack(data: bytes) -> dict[str, NDArray[Any]]:
     return dict(np.load(io.BytesIO(data), allow_pickle=False))

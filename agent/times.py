@@ -29,6 +29,13 @@ def format_duration(duration: float) -> str:
     return f"{duration / _UNITS[unit]:.15g}{unit}"
 
 
+def round_duration(duration: float) -> str:
+    """To three digits, in the largest unit of which it has two."""
+    unit = next((unit for unit, size in _UNITS.items() if duration >= 2 * size), "s")
+    unit = "s" if duration >= SECOND and unit == "ms" else unit
+    return f"{float(f'{duration / _UNITS[unit]:.3g}'):g}{unit}"
+
+
 def from_datetime(moment: datetime) -> int:
     """A moment with no zone is taken as UTC."""
     return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND

@@ -27,6 +27,21 @@ class Task(NamedTuple):
     tests: list[Test]
 
 
+class PlantData(NamedTuple):
+    batadal: Task
+    attacks: list[tuple[Flags, list[str]]]
+    tep: Task
+    skab: list[Task]
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [self.batadal, self.tep, *self.skab]
+
+
+def load(data: Path, work: Path) -> PlantData:
+    return PlantData(*batadal(data), tennessee_eastman(data, work), skab(data, work))
+
+
 def batadal(data: Path) -> tuple[Task, list[tuple[Flags, list[str]]]]:
     """Also each attack's hours and components."""
     folder = data / "batadal"

@@ -1,47 +1,33 @@
-"""The bundled plants on both protocols, with seeds that training did not use.
-
-python -m benchmarks.replays
-"""
+"""The bundled plants on both protocols, with seeds that training did not use."""
 
 import json
 import time
-from collections import defaultdict
+from collections.abc import Iterator
 from itertools import product
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 from benchmarks.command import agent, replay
+from benchmarks.table import Setup, Table
 
-SEEDS = range(1, 21)
-
-
-def main(work: Path) -> None:
-    database = work / "replay.db"
-    for scenario, protocol in product(("water", "paper"), ("modbus", "opcua")):
-        cards, seconds, shown = [], [], 0
-        for seed in SEEDS:
-            began = time.perf_counter()
-            card = replay(scenario, "--protocol", protocol, "--seed", seed, "--db", database)
-            seconds.append(time.perf_counter() - began)
-            cards.append(card)
-            listed = {a["id"] for a in json.loads(agent("alerts", "--json", "--db", database))}
-            shown += sum(bool(listed & set(result["alerts"])) for result in card["results"])
-        attacks, found, false = (
-            sum(card[key] for card in cards) for key in ("attacks", "detected", "false_alarms")
-        )
-        print(
-            f"{scenario} over {protocol}: {found} of {attacks} found, {shown} in `agent alerts`, "
-            f"{false} false alarms, {median(seconds):.1f} s a replay"
-        )
-        delays = defaultdict(list)
-        for result in (result for card in cards for result in card["results"]):
-            if result["detected"]:
-                delays[result["attack"]].append(result["delay_seconds"])
-        for attack, each in delays.items():
-            print(f"  {attack}: median delay {median(each):g} s, longest {max(each):g} s")
+SEEDS = 10
 
 
-if __name__ == "__main__":
-    with TemporaryDirectory() as folder:
-        main(Path(folder))
+def tables(setup: Setup) -> Iterator[Table]:
+    header = ("Plant", "Protocol", "Attacks found", "False alarms", "Median delay", "One replay")
+    runs = product(("water", "blender", "paper"), ("modbus", "opcua"))
+    yield Table("Replays", header, (_row(setup, *run) for run in runs))
+
+
+def _row(setup: Setup, scenario: str, protocol: str) -> list[object]:
+    """An attack is found if `agent alerts` lists its alert."""
+    database = setup.work / "replay.db"
+    seconds, delays, attacks, false = [], [], 0, 0
+    for seed in range(1, 1 + (setup.seeds or SEEDS)):
+        began = time.perf_counter()
+        card = replay(scenario, "--protocol", protocol, "--seed", seed, "--db", database)
+        seconds.append(time.perf_counter() - began)
+        listed = {a["id"] for a in json.loads(agent("alerts", "--json", "--db", database))}
+        delays += [r["delay_seconds"] for r in card["results"] if listed & set(r["alerts"])]
+        attacks, false = attacks + card["attacks"], false + card["false_alarms"]
+    found = f"{len(delays)} of {attacks}"
+    return [scenario, protocol, found, false, f"{median(delays):g} s", f"{median(seconds):.1f} s"]

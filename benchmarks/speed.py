@@ -1,17 +1,15 @@
-"""CPU and memory of `agent run` beside a stock client, for one scored area at 10 scans a second.
-
-python -m benchmarks.speed
-"""
+"""CPU and memory of `agent run` beside a stock client, for one area at 10 scans a second."""
 
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from benchmarks.command import AGENT, agent
+from benchmarks.table import Setup, Table
 
 SIZES = (20, 200)
 BITS = 4
@@ -43,7 +41,12 @@ def cost(*command: object) -> tuple[float, float]:
     return (end - start) / 1e3 / (10 * MEASURED), int(peak) / 1024
 
 
-def main(work: Path) -> None:
+def tables(setup: Setup) -> Iterator[Table]:
+    header = ("Tags", "Protocol", "CPU, against the stock loop", "Peak memory")
+    yield Table("Cost", header, _rows(setup.work))
+
+
+def _rows(work: Path) -> Iterator[list[object]]:
     recording, model, seconds = work / "r.csv", work / "r.model", WARM_UP + MEASURED + 1
     for tags in SIZES:
         write_recording(recording, tags)
@@ -57,12 +60,4 @@ def main(work: Path) -> None:
                 stock = cost(sys.executable, "-m", "benchmarks.stock", config, seconds)
                 ours = cost(*AGENT, "run", "--config", config, "--duration", f"{seconds}s")
                 plant.terminate()
-            print(
-                f"{tags} tags over {protocol}: {ours[0] / stock[0]:.1f} times the stock CPU "
-                f"({ours[0]:.0f} against {stock[0]:.0f} µs a scan); {ours[1]:.0f} MiB"
-            )
-
-
-if __name__ == "__main__":
-    with TemporaryDirectory() as temporary:
-        main(Path(temporary))
+            yield [tags, protocol, f"{ours[0] / stock[0]:.1f} times", f"{ours[1]:.0f} MiB"]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from agent.detection.model import Layout, Tag, TagKind
+from agent.detection.layout import Layout, Tag, TagKind
 from agent.scans import Block, Floats, usual_interval
 from agent.times import SECOND
 
@@ -41,8 +41,16 @@ def infer_layout(runs: Sequence[Block], ignore: Collection[str]) -> tuple[Layout
 
     interval = usual_interval(runs) or SECOND
     steps = np.concatenate([[interval], *(np.diff(run.times) for run in runs)])
-    longest_step = max(1.5 * interval, 1.1 * np.quantile(steps, 0.99, method="lower"))
-    return Layout(tags=tuple(tags), interval=interval, longest_step=int(longest_step)), left_out
+    longest_step = int(max(1.5 * interval, 1.1 * np.quantile(steps, 0.99, method="lower")))
+    on_events = (
+        longest_step > 1.5 * interval
+        and all(tag.kind is TagKind.LOG for tag in tags)
+        and all(len({entry.row for entry in run.entries}) == len(run) for run in runs)
+    )
+    layout = Layout(
+        tags=tuple(tags), interval=interval, longest_step=longest_step, on_events=on_events
+    )
+    return layout, left_out
 
 
 def _classify(name: str, values: Floats) -> Tag:

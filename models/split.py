@@ -21,6 +21,7 @@ class Split:
 
     fitting: list[Block]
     held_out: list[Block]
+    whole: Sequence[Block]
 
     @classmethod
     def of(cls, runs: Sequence[Block]) -> "Split":
@@ -28,6 +29,7 @@ class Split:
         return cls(
             [run.rows(0, cut) for run, cut in cuts],
             [run.rows(cut, len(run)) for run, cut in cuts if cut < len(run)],
+            runs,
         )
 
 
@@ -36,4 +38,4 @@ class Trained(Generic[Part]):
     part: Part
     float_graph: bytes  # before quantisation, to compare with
     account: str
-    warnings: tuple[str, ...] = ()  # signs that the recording is too short
+    notes: tuple[str, ...] = ()  # further lines for the report

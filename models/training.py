@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from agent.detection.model import Layout, Model, TagKind
+from agent.detection.layout import Layout, TagKind
+from agent.detection.model import Model
 from agent.detection.monitor import Monitor
 from agent.detection.settings import Settings
 from agent.errors import UserError, listing
@@ -49,7 +50,7 @@ def train(
             raise TooLittleData("there is no discrete tag and no event log (see --events)")
         events = train_events(layout, split, random.Random(seed), progress)
         report.append(f"Event detector: {events.account}.")
-        report += [f"Warning: {warning}. Record for longer." for warning in events.warnings]
+        report += events.notes
     except TooLittleData as why:
         report.append(f"No event detector: {why}.")
     try:

@@ -1,5 +1,6 @@
 """The attacks that a scenario can hold."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -31,17 +32,45 @@ class EventAttack(Section):
         return f"{self.kind.replace('-', ' ')}: {self.event}"
 
 
+class LogicAttack(Section):
+    """A change to the controller's program. Every event stays legal, and is reported truly."""
+
+    kind: Literal["delay", "hasten", "setpoint", "skew"]
+    event: str
+    at: Duration
+    lasts: Duration
+    by: float = 0.0  # how far a setpoint moves the event's guards
+
+    def __str__(self) -> str:
+        return f"logic {self.kind}: {self.event}" + (f" {self.by:+g}" if self.by else "")
+
+
+class Force(Section):
+    """A bit is flipped and held, whatever the controller means."""
+
+    kind: Literal["force"]
+    tag: str
+    at: Duration
+    lasts: Duration
+
+    def __str__(self) -> str:
+        return f"forced bit: {self.tag}"
+
+
 class ValueAttack(Section):
-    kind: Literal["bias", "drift", "freeze"]
+    kind: Literal["bias", "drift", "freeze", "replay"]
     tag: str
     at: Duration
     lasts: Duration
     by: float = 0.0  # the bias, or the drift at its end
 
-    def falsify(self, value: float, first_value: float, elapsed: int) -> float:
+    def falsify(self, history: Sequence[float], elapsed: int, interval: int) -> float:
+        """`history` has the true values, of which the last is the present one."""
         if self.kind == "freeze":
-            return first_value
-        return value + self.by * (elapsed / self.lasts if self.kind == "drift" else 1)
+            return history[-1 - elapsed // interval]
+        if self.kind == "replay":
+            return history[max(-1 - self.lasts // interval, -len(history))]
+        return history[-1] + self.by * (elapsed / self.lasts if self.kind == "drift" else 1)
 
     def __str__(self) -> str:
         return f"sensor {self.kind}: {self.tag}" + (f" {self.by:+g}" if self.by else "")
@@ -57,4 +86,6 @@ class Takeover(Section):
         return "takeover by the attack automaton"
 
 
-Attack = Annotated[EventAttack | ValueAttack | Takeover, Field(discriminator="kind")]
+Attack = Annotated[
+    EventAttack | LogicAttack | Force | ValueAttack | Takeover, Field(discriminator="kind")
+]

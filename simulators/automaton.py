@@ -1,6 +1,7 @@
 """A deterministic finite probabilistic automaton (DFPA), G = (Q, Σ, δ, q0, Qm, ρ)."""
 
 import random
+from collections.abc import Mapping
 from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
@@ -23,6 +24,14 @@ class Choice(NamedTuple):
     event: str
     transition: Transition
     delay: int
+
+    def is_ready(self, waited: int, levels: Mapping[str, float], shift: float = 0) -> bool:
+        """With every guard moved by `shift`."""
+        return (
+            waited >= self.delay
+            and all(levels[tank] > at + shift for tank, at in self.transition.above.items())
+            and all(levels[tank] < at + shift for tank, at in self.transition.below.items())
+        )
 
 
 class Automaton(Section):
@@ -58,9 +67,10 @@ class Automaton(Section):
         """A plant never stops."""
         return False
 
-    def choose(self, state: str, rng: random.Random) -> Choice:
+    def choose(self, state: str, rng: random.Random, preferred: str | None = None) -> Choice:
         enabled = self.states[state]
         (event,) = rng.choices(list(enabled), [transition.p for transition in enabled.values()])
+        event = preferred if preferred in enabled else event
         usual = (0, 0) if event in self.unobservable else self.after
         return Choice(event, enabled[event], rng.randint(*sorted(enabled[event].after or usual)))
 

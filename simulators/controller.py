@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Mapping
 
+from simulators.attacks import LogicAttack
 from simulators.automaton import Attacker, Automaton
 
 MOST_EVENTS_IN_A_SCAN = 100  # transitions that take no time may form a loop
@@ -13,6 +14,8 @@ class Controller:
         self._own = automaton
         self._rng = rng
         self._lurking: Attacker | None = None
+        self.tampering: LogicAttack | None = None
+        self.has_deviated = False  # because of the tampering
         self._enter(automaton, automaton.initial)
 
     def admit(self, attacker: Attacker) -> None:
@@ -35,16 +38,25 @@ class Controller:
         """The observable events of one scan."""
         self._waited += 1
         for _ in range(MOST_EVENTS_IN_A_SCAN):
-            event, transition, delay = self._choice
-            if (
-                self._waited < delay
-                or any(levels[tank] <= limit for tank, limit in transition.above.items())
-                or any(levels[tank] >= limit for tank, limit in transition.below.items())
-            ):
+            event, transition, _ = self._choice
+            if not self._fires(levels):
                 return
             if event not in self._running.unobservable:
                 yield event
             self._enter(self._running, transition.to)
+
+    def _fires(self, levels: Mapping[str, float]) -> bool:
+        meant, attack = self._choice.is_ready(self._waited, levels), self.tampering
+        if not attack or attack.event != self._choice.event:
+            return meant
+        fires = {
+            "delay": False,
+            "hasten": meant or self._waited > 0,
+            "setpoint": self._choice.is_ready(self._waited, levels, attack.by),
+            "skew": meant,
+        }[attack.kind]
+        self.has_deviated |= fires != meant or attack.kind == "skew"
+        return fires
 
     def _enter(self, automaton: Automaton, state: str) -> None:
         if isinstance(automaton, Attacker) and automaton.ends_in(state):
@@ -53,5 +65,6 @@ class Controller:
         elif self._lurking and automaton is self._own and state == self._lurking.enters:
             automaton, state, self._lurking = self._lurking, self._lurking.initial, None
         self._running, self._state = automaton, state
-        self._choice = automaton.choose(state, self._rng)
+        skewed = self.tampering.event if self.tampering and self.tampering.kind == "skew" else None
+        self._choice = automaton.choose(state, self._rng, skewed)
         self._waited = 0

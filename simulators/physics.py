@@ -25,6 +25,7 @@ class Flow(Section):
     to: str | None = None
     rate: PositiveFloat  # litres a second
     needs: tuple[str, ...] = ()  # pumps and valves that must all be on
+    unless: tuple[str, ...] = ()  # and those that must be off
     gravity: bool = False  # the rate is that of a full tank, and falls with the root of the level
     lag: NonNegativeFloat = 1.0  # seconds
     wander: NonNegativeFloat = 0.0  # relative standard deviation
@@ -36,11 +37,13 @@ class Sensor(Section):
     reads: dict[str, float] = Field(default_factory=dict)  # gains on levels, flows and outputs
     squares: dict[str, float] = Field(default_factory=dict)  # and on their squares, for friction
     noise: NonNegativeFloat = 0.0
+    relative_noise: NonNegativeFloat = 0.0  # of the reading, less the offset
 
     def measure(self, quantities: Mapping[str, float], rng: random.Random) -> float:
         linear = sum(gain * quantities[name] for name, gain in self.reads.items())
         quadratic = sum(gain * quantities[name] ** 2 for name, gain in self.squares.items())
-        return self.offset + linear + quadratic + rng.gauss(0, self.noise)
+        noise = math.hypot(self.noise, self.relative_noise * (linear + quadratic))
+        return self.offset + linear + quadratic + rng.gauss(0, noise)
 
 
 class Process:
@@ -70,7 +73,7 @@ class Process:
         kept = math.exp(-seconds / WANDER_SECONDS)
         kick = self._rng.gauss(0, flow.wander * math.sqrt(1 - kept**2))
         self._deviations[flow.name] = deviation = kept * self._deviations[flow.name] + kick
-        if not all(outputs[tag] for tag in flow.needs):
+        if not all(outputs[tag] for tag in flow.needs) or any(map(outputs.get, flow.unless)):
             return 0.0
         head = math.sqrt(self.levels[flow.source] / 100) if flow.gravity and flow.source else 1
         return flow.rate * head * max(1 + deviation, 0)

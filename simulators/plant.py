@@ -9,8 +9,9 @@ import numpy as np
 
 from agent.scans import Block, Entry, qualify
 from agent.times import SECOND, parse_iso
-from simulators.attacks import Attack, EventAttack, Takeover, ValueAttack
+from simulators.attacks import Attack, EventAttack, Force, LogicAttack, Takeover, ValueAttack
 from simulators.controller import Controller
+from simulators.instruments import Instruments
 from simulators.physics import Process
 from simulators.scenario import Scenario
 from simulators.simulation import Signal, Truth
@@ -19,7 +20,8 @@ START = parse_iso("2026-01-01T00:00:00Z")
 
 
 class Plant:
-    """Attacks come one at a time, in the order of their times."""
+    """Attacks come one at a time, in the order of their times. A plant that is not attacked
+    is not disturbed either."""
 
     def __init__(self, scenario: Scenario, seed: int, attacked: bool = True) -> None:
         self._scenario = scenario
@@ -34,13 +36,13 @@ class Plant:
         self._rng = random.Random(seed)
         self._controller = Controller(scenario.automaton, self._rng)
         self._process = Process(scenario.tanks, scenario.flows, self._rng)
+        self._instruments = Instruments(scenario, attacked)
         # The bits three ways: as the controller means them, as they are, and as they are reported.
         self._meant, self._actual, self._reported = (dict(scenario.bits) for _ in range(3))
         self._logged: list[str] = []
         self._waiting = deque(sorted(scenario.attacks, key=lambda a: a.at) if attacked else ())
         self._attack: Attack | None = None
         self._began: int | None = None
-        self._first_value = 0.0
 
     def scans(self) -> Iterator[Block]:
         """Without end."""
@@ -49,8 +51,9 @@ class Plant:
         for time in count(START, self.interval):
             self._schedule(time)
             self._control(time)
+            self._force(time)
             self._process.advance(self._actual, self.interval / SECOND)
-            row = [*self._measure(time), *self._reported.values(), *[0] * len(logs)]
+            row = self._measure(time) + [0] * len(logs)
             values = np.array([row], np.float32).astype(np.float64)
             entries = tuple(Entry(0, log, event) for log in logs for event in self._logged)
             self._logged = []
@@ -73,14 +76,16 @@ class Plant:
             if isinstance(self._attack, Takeover) and self._scenario.attacker:
                 self._controller.admit(self._scenario.attacker)
 
-    def _begin(self, time: int) -> None:
+    def _begin(self, time: int) -> int:
         if self._began is None:
             self._began = time
             self.truth.append(Truth(str(self._attack), time, time))
+        return self._began
 
     def _control(self, time: int) -> None:
         attack = self._attack if isinstance(self._attack, EventAttack) else None
-        quiet = True
+        self._controller.tampering = self._attack if isinstance(self._attack, LogicAttack) else None
+        self._controller.has_deviated, quiet = False, True
         for event in self._controller.scan(self._process.levels):
             quiet = False
             if self._controller.is_taken_over:
@@ -91,11 +96,21 @@ class Plant:
                 self._fire(event, happens=not attack.is_physical, reported=False)
             else:
                 self._fire(event, happens=True, reported=True)
+        if self._controller.has_deviated:
+            self._begin(time)
         # In a busy scan, a false event could undo a true one and leave no trace of either.
         due = attack and attack.injects and self._began is None and quiet
         if attack and due and self._would_show(attack.event):
             self._begin(time)
             self._fire(attack.event, happens=attack.is_physical, reported=True)
+
+    def _force(self, time: int) -> None:
+        if isinstance(attack := self._attack, Force):
+            if self._began is None:
+                self._begin(time)
+                self._forced = {attack.tag: not self._meant[attack.tag]}
+            self._actual |= self._forced
+            self._reported |= self._forced
 
     def _would_show(self, event: str) -> bool:
         bits = self._scenario.events.get(event, {})
@@ -110,14 +125,9 @@ class Plant:
             self._reported |= bits
             self._logged.append(event)
 
-    def _measure(self, time: int) -> Iterator[float]:
+    def _measure(self, time: int) -> list[float]:
         quantities = {**self._process.levels, **self._process.rates, **self._actual}
-        attack = self._attack
-        for sensor in self._scenario.sensors:
-            value = sensor.measure(quantities, self._rng)
-            if isinstance(attack, ValueAttack) and attack.tag == sensor.name:
-                if self._began is None:
-                    self._begin(time)
-                    self._first_value = value
-                value = attack.falsify(value, self._first_value, time - self.truth[-1].start)
-            yield value
+        values = {s.name: s.measure(quantities, self._rng) for s in self._scenario.sensors}
+        attack = self._attack if isinstance(self._attack, ValueAttack) else None
+        attacked_for = time - self._begin(time) if attack else 0
+        return self._instruments.report(values | self._reported, time - START, attack, attacked_for)

@@ -10,9 +10,11 @@ from agent.config.sources import Name
 from agent.config.toml import Duration, RelativePath, Section, load_toml, require_unique
 from agent.errors import UserError, listing
 from agent.times import SECOND
-from simulators.attacks import Attack, EventAttack, Takeover, ValueAttack
+from simulators.attacks import Attack, EventAttack, Force, LogicAttack, Takeover, ValueAttack
 from simulators.automaton import Attacker, Automaton
+from simulators.disturbances import Disturbance
 from simulators.physics import Flow, Sensor, Tank
+from simulators.random_plants import random_plant
 
 BUNDLED = Path(__file__).with_name("scenarios")
 
@@ -31,6 +33,7 @@ class Scenario(Section):
     flows: list[Flow] = Field([], alias="flow")
     sensors: list[Sensor] = Field([], alias="sensor")
     attacks: list[Attack] = Field([], alias="attack")
+    disturbances: list[Disturbance] = Field([], alias="disturbance")
 
     @property
     def observable(self) -> list[str]:
@@ -47,7 +50,7 @@ class Scenario(Section):
         require_unique("tag", tags)
         require_unique("tank, flow or bit", quantities)
         _require("bit", (bit for bits in self.events.values() for bit in bits), self.bits)
-        _require("bit", (bit for flow in self.flows for bit in flow.needs), self.bits)
+        _require("bit", (bit for flow in self.flows for bit in flow.needs + flow.unless), self.bits)
         _require("tank", (tank for f in self.flows for tank in (f.source, f.to) if tank), tanks)
         for sensor in self.sensors:
             _require("tank, flow or bit", sensor.reads | sensor.squares, quantities)
@@ -63,13 +66,21 @@ class Scenario(Section):
     def _check_attacks(self) -> Self:
         if self.attacker:
             _require("state", (self.attacker.enters, self.attacker.returns), self.automaton.states)
+        sensors = [sensor.name for sensor in self.sensors]
+        for disturbance in self.disturbances:
+            bits = self.bits if disturbance.kind == "lag" else ()
+            _require("sensor", {disturbance.tag} - {*bits}, sensors)
         for attack in self.attacks:
-            if isinstance(attack, EventAttack):
+            if isinstance(attack, EventAttack | LogicAttack):
                 _require("observable event", [attack.event], self.observable)
+            if isinstance(attack, Force):
+                _require("bit", [attack.tag], self.bits)
             if isinstance(attack, ValueAttack):
-                _require("sensor", [attack.tag], [sensor.name for sensor in self.sensors])
-                if (attack.kind == "freeze") != (attack.by == 0):
-                    raise ValueError("a bias or a drift needs `by`, and a freeze takes none")
+                _require("sensor", [attack.tag], sensors)
+            if isinstance(attack, ValueAttack | LogicAttack) and bool(attack.by) != (
+                attack.kind in ("bias", "drift", "setpoint")
+            ):
+                raise ValueError("a bias, a drift or a setpoint needs `by`, and no other takes it")
             if isinstance(attack, Takeover) and not self.attacker:
                 raise ValueError("a takeover needs an [attacker] automaton")
             if attack.at >= self.duration:
@@ -82,12 +93,15 @@ def bundled_names() -> list[str]:
 
 
 def load_scenario(name: str) -> Scenario:
-    """A bundled scenario by its name, or any other by its path."""
+    """A bundled or random scenario by its name, or any other by its path."""
+    if fields := random_plant(name):
+        return Scenario.model_validate(fields)
     path = BUNDLED / f"{name}.toml" if name in bundled_names() else Path(name)
     if not path.is_file():
         raise UserError(
             f"there is no scenario {name!r}. "
-            f"Give {listing(bundled_names())}, or the path of a TOML scenario or a CSV recording."
+            f"Give {listing(bundled_names())}, a random plant such as random-50, "
+            "or the path of a TOML scenario or a CSV recording."
         )
     return load_toml(path, Scenario)
 

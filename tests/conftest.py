@@ -16,6 +16,11 @@ def paper_model():
 
 
 @pytest.fixture(scope="session")
+def blender_model():
+    return load_model(WATER_MODEL.with_stem("blender"))
+
+
+@pytest.fixture(scope="session")
 def replayed(tmp_path_factory):
     """The database and the scorecard of the default replay."""
     database = tmp_path_factory.mktemp("replay") / "replay.db"

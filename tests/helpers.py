@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from agent.detection.monitor import Monitor
+from agent.detection.settings import Settings
 from agent.recordings.writer import write_csv
 from agent.scans import Block, Entry, join, qualify
 from agent.times import SECOND
@@ -62,6 +64,15 @@ def log_block(scans):
     """A scan for each string, with an entry of the tag `log` for each letter."""
     entries = [(row, "log", event) for row, events in enumerate(scans) for event in events]
     return block({"log": [0] * len(scans)}, entries, ["log"])
+
+
+def judge(model, scans, **settings):
+    return Monitor("area", model, Settings(**settings)).feed(scans)
+
+
+def alerts_of(outcome):
+    """Each alert as it stood last."""
+    return list({(alert.kind, alert.started): alert for alert in outcome.changes}.values())
 
 
 def changed(scans, tag, rows, change):

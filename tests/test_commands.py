@@ -157,7 +157,7 @@ def test_run_refuses_a_bad_config_or_model_before_it_makes_anything(tmp_path, ch
         (["alerts"], "--config FILE or --db FILE"),
         (["alerts", "--since", "1h", "--until", "2h"], "--since is later than --until"),
         (["export", "--db", "x.db"], "there is no database at x.db"),
-        (["replay", "watr"], "Give paper, water"),
+        (["replay", "watr"], "Give blender, paper, water"),
         (["score", WATER_MODEL, "x.csv"], "x.csv: No such file"),
     ],
 )

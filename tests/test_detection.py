@@ -7,20 +7,11 @@ import pytest
 from agent.detection.alerts import Episodes
 from agent.detection.monitor import Monitor
 from agent.detection.settings import Settings
-from agent.detection.verdicts import Finding, Kind
+from agent.detection.verdicts import Calm, Detector, Finding, Kind
 from agent.scans import LOST, join
-from tests.helpers import changed, log_block, simulated
+from tests.helpers import alerts_of, changed, judge, log_block, simulated
 
 NORMAL_RUN = list("abcdegdeacdegdeabbcde")
-
-
-def judge(model, scans, **settings):
-    return Monitor("area", model, Settings(**settings)).feed(scans)
-
-
-def alerts_of(outcome):
-    """Each alert as it stood last."""
-    return list({(alert.kind, alert.started): alert for alert in outcome.changes}.values())
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +19,7 @@ def normal():
     return simulated("water", 600)
 
 
-@pytest.mark.parametrize("plant", ["water", "paper"])
+@pytest.mark.parametrize("plant", ["water", "paper", "blender"])
 def test_verdicts_and_alerts_do_not_depend_on_block_size(plant, request):
     model = request.getfixturevalue(f"{plant}_model")
     scans = simulated(plant, 900, attacked=True)
@@ -85,7 +76,7 @@ def test_changes_that_fall_into_one_scan_are_no_attack(water_model, normal):
     # The valve closes after the pump stops, but comes first among the tags.
     pump = normal.columns(["P101"])[:, 0]
     merged = changed(normal, "XV101", slice(None), lambda _: pump)
-    verdicts = [v for v in judge(water_model, merged).verdicts if v.detector is Kind.EVENT]
+    verdicts = [v for v in judge(water_model, merged).verdicts if v.detector is Detector.EVENT]
     assert len(verdicts) > len({verdict.row for verdict in verdicts})
     assert not any(verdict.anomalous for verdict in verdicts)
 
@@ -116,7 +107,7 @@ def test_a_biased_sensor_is_one_alert_that_names_it_and_clears(water_model, norm
 @pytest.mark.parametrize("value", [1e4, -3e38, 1.7e308])
 def test_an_absurd_value_scores_high_and_is_soon_forgotten(water_model, normal, value):
     outcome = judge(water_model, changed(normal, "LT201", slice(200, 210), lambda _: value))
-    scores = [v.score for v in outcome.verdicts if v.detector is Kind.SENSOR]
+    scores = [v.score for v in outcome.verdicts if v.detector is Detector.SENSOR]
     assert all(2 < score < np.inf for score in scores[200:210])
     assert outcome.open_alerts[270] == []
 
@@ -134,7 +125,7 @@ def test_an_alert_stays_open_while_its_tags_cannot_be_read(water_model, normal):
 def test_scoring_goes_on_without_a_bad_tag_and_stays_quiet(water_model, normal, tag):
     outcome = judge(water_model, changed(normal, tag, slice(100, 500), lambda v: v * np.nan))
     assert outcome.changes == []
-    assert all(v.score for v in outcome.verdicts[1:] if v.detector is Kind.SENSOR)
+    assert all(v.score for v in outcome.verdicts[1:] if v.detector is Detector.SENSOR)
 
 
 def test_a_bias_is_found_while_another_tag_is_bad(water_model, normal):
@@ -179,6 +170,61 @@ def test_thresholds_override_the_sensitivity(water_model, normal):
 
 def test_delays_make_one_episode_one_alert():
     episodes = Episodes(Kind.SENSOR, "area", "area", on_delay=2, off_delay=3)
-    finding = Finding("a", 1, ("a",), "a", {})
+    finding = Finding("a", ("a",), "a", {})
     changes = [episodes.step(t, [finding] * (c == "x")) for t, c in enumerate("x.xx..x...x.")]
     assert [(a.started, a.ended) for a in changes if a] == [(3, None), (3, 9)]
+
+
+def test_an_unsettled_scan_holds_an_alert_open_and_an_unknown_one_counts_for_nothing():
+    episodes = Episodes(Kind.SENSOR, "area", "area", on_delay=2, off_delay=2)
+    finding, calm = Finding("a", ("a",), "a", {}), {"~": Calm.UNSETTLED, "?": Calm.UNKNOWN}
+    changes = [
+        episodes.step(t, [finding] * (c == "x"), calm.get(c, Calm.SETTLED))
+        for t, c in enumerate("x?x~~~?.")
+    ]
+    assert [(a.started, a.ended) for a in changes if a] == [(2, None), (2, 7)]
+
+
+def test_hysteresis_joins_the_alerts_of_a_score_that_hovers(water_model):
+    scans = changed(simulated("water", 3_000), "IT101", slice(None), lambda v: v + 0.015)
+    loose, tight = (
+        len(alerts_of(judge(water_model, scans, sensor_hysteresis=h))) for h in (0, 0.3)
+    )
+    assert loose > 2 * tight > 0
+
+
+@pytest.mark.parametrize("tag", simulated("water", 1).tags[:9])
+@pytest.mark.parametrize("by", [-1_000, 3])
+def test_spikes_of_one_scan_are_no_attack(water_model, normal, tag, by):
+    scans = changed(normal, tag, slice(50, None, 61), lambda values: values + by)
+    assert alerts_of(judge(water_model, scans)) == []
+
+
+def test_a_level_that_jumps_and_stays_is_named(water_model, normal):
+    (alert,) = alerts_of(
+        judge(water_model, changed(normal, "LT201", slice(300, None), lambda v: v + 3))
+    )
+    assert alert.summary.startswith("LT201 jumped from ")
+
+
+def test_a_level_that_creeps_out_of_its_range_is_named(water_model, normal):
+    scans = changed(normal, "LT201", slice(None), lambda values: values + np.arange(600) / 12)
+    # With its witnesses gone, nothing else can tell.
+    scans = changed(scans, "PT201", slice(None), lambda values: values * np.nan)
+    scans = changed(scans, "FT301", slice(None), lambda values: values * np.nan)
+    assert "expected at most" in alerts_of(judge(water_model, scans))[0].summary
+
+
+@pytest.mark.parametrize(("tag", "by"), [("FT101", 0.4), ("PT101", 0.05), ("PT201", 0.1)])
+def test_of_sensors_that_move_together_the_false_one_is_named_first(water_model, normal, tag, by):
+    scans = changed(normal, tag, slice(200, 280), lambda values: values + by)
+    assert alerts_of(judge(water_model, scans))[0].tags[0] == tag
+
+
+def test_a_flow_far_below_the_running_noise_is_found_while_the_machine_is_off(blender_model):
+    scans = simulated("blender", 60)
+    assert not scans.columns(["RUN"]).any()
+    (alert,) = alerts_of(
+        judge(blender_model, changed(scans, "FT301", slice(20, None), lambda v: v + 0.08))
+    )
+    assert alert.tags[0] == "FT301"

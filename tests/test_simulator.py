@@ -153,3 +153,47 @@ def test_the_scorecard_credits_only_alerts_that_open_during_an_attack_or_as_it_s
     assert [marked.delay for marked in card.attacks] == [None, SECOND]
     assert [alert["id"] for alert in card.false_alarms] == [0, 3]
     assert card.normal_in_alarm == 8 / 80
+
+
+@pytest.mark.parametrize(
+    ("kind", "more", "running"),
+    [("delay", "", 13), ("hasten", "", 1), ("setpoint", "by = -3", 5), ("setpoint", "by = 2", 9)],
+)
+def test_logic_attacks_move_an_event_in_time(play, kind, more, running):
+    plant = PUMP.replace('{ to = "off" }', '{ to = "off", above = { tank = 6.5 } }')
+    assert play(plant)[0]["pump"].tolist().index(0, 4) - 4 == 7
+    tags, (truth,) = play(plant + attack(kind, "stop", more).replace("12s", "1s"))
+    assert tags["pump"].tolist().index(0, 4) - 4 == running
+    assert truth.start == START + (4 + min(running, 7)) * SECOND
+
+
+def test_a_replay_repeats_the_values_from_just_before_it(play):
+    true, false = play(PUMP)[0]["level"], play(PUMP + attack("replay", "level"))[0]["level"]
+    assert false.tolist() == [*true[:12], *true[6:12], *true[18:]]
+
+
+def test_a_forced_bit_holds_against_the_controller(play):
+    tags, _ = play(PUMP + attack("force", "pump").replace("event", "tag"))
+    assert tags["pump"][11:20].tolist() == [0, 1, 1, 1, 1, 1, 1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "added"), [("spike", [2, 0]), ("lag", [-1, -1]), ("dropout", [np.nan] * 2)]
+)
+def test_disturbances_come_again_and_again_and_are_no_attack(play, kind, added):
+    text = f'[[disturbance]]\nkind = "{kind}"\ntag = "level"\nevery = "15s"\nlasts = "2s"\nby = 2'
+    tags, truth = play(PUMP + text, 50)
+    difference = tags["level"] - play(PUMP, 50)[0]["level"]
+    np.testing.assert_equal(difference[:30], [0] * 15 + added + [0] * 13)
+    np.testing.assert_equal(difference[45:47], added)
+    assert truth == []
+
+
+def test_a_random_plant_is_named_by_its_size_and_variant():
+    first, again, other = (
+        load_scenario(name) for name in ("random-30", "random-30-0", "random-30-1")
+    )
+    assert len(first.automaton.states) == 30
+    assert first == again != other
+    with pytest.raises(UserError, match="2 to 5000 states"):
+        load_scenario("random-999999999")

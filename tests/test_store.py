@@ -18,7 +18,7 @@ from agent.times import SECOND
 from tests.helpers import block
 
 HOSTILE = "a'); DROP TABLE alerts; --"
-ALERT = Alert(Kind.SENSOR, HOSTILE, HOSTILE, 0, None, (Finding("t", 1, (HOSTILE,), "odd", {}),))
+ALERT = Alert(Kind.SENSOR, HOSTILE, HOSTILE, 0, None, (Finding("t", (HOSTILE,), "odd", {}),))
 
 
 @pytest.fixture

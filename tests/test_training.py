@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from agent.detection.events.stream import CONTEXT
-from agent.detection.model import TagKind
+from agent.detection.layout import TagKind
 from agent.detection.runtime import Network
 from agent.detection.verdicts import Kind
 from agent.errors import UserError
@@ -18,8 +18,18 @@ from models.progress import silent
 from models.sensors.fitting import fit_acudl
 from models.sensors.graph import FIRST_NEIGHBOURS
 from models.training import train
-from tests.helpers import block, changed, csv_output, log_block, output, refusal, saved, simulated
-from tests.test_detection import alerts_of, judge
+from tests.helpers import (
+    alerts_of,
+    block,
+    changed,
+    csv_output,
+    judge,
+    log_block,
+    output,
+    refusal,
+    saved,
+    simulated,
+)
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +83,7 @@ def test_int8_and_float_agree_on_verdicts(water_training):
 
 def test_the_exported_event_graph_computes_what_the_network_does():
     network = EventNetwork(5).eval()
-    network.hedge.fill_(0.1)
+    network.temperature.fill_(1.2)
     contexts = torch.randint(6, (7, CONTEXT))
     exported = Network(to_onnx(network, contexts[:1]))(contexts.numpy())
     np.testing.assert_allclose(exported, network(contexts).detach(), atol=1e-5)
@@ -106,7 +116,7 @@ def test_acudl_alone_finds_samples_off_the_normal_manifold():
     assert graph(1e3 * normal[:1].numpy()) > unusual.max()
 
 
-def test_a_dependency_far_back_is_learnt_and_not_hedged_away():
+def test_a_dependency_far_back_is_learnt():
     rng = random.Random(0)
     cycles = [rng.choice(["a12345A", "b12345B"]) for _ in range(400)]
     model = train([log_block("".join(cycles))]).model
@@ -118,7 +128,7 @@ def test_a_dependency_far_back_is_learnt_and_not_hedged_away():
 def test_an_event_that_first_comes_late_is_learnt_and_warned_of():
     model = train([log_block("abcd" * 50 + "abXYcd" + "abcd" * 5)]).model
     assert any("log=X, log=Y came fewer than 5 times" in line for line in model.report)
-    assert model.events.limits.threshold > 1e-3
+    assert model.events.limits.machines[0].threshold > 1e-3
     assert alerts_of(judge(model, log_block("abcdabcdacd")))
 
 

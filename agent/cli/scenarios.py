@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from agent.detection.model import TagKind
+from agent.detection.layout import TagKind
 from agent.errors import UserError
 from agent.model_file import load_model
 from agent.recordings.reader import read_csv

@@ -23,7 +23,7 @@ def score(
     """
     from agent.cli.recordings import read_recording
     from agent.config.schema import load_config
-    from agent.detection.model import TagKind
+    from agent.detection.layout import TagKind
     from agent.detection.monitor import Monitor
     from agent.detection.settings import Settings
     from agent.model_file import load_model

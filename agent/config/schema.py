@@ -50,6 +50,7 @@ class SensorsConfig(Section):
     threshold: Annotated[float, Field(gt=0)] | None = None
     on_delay: Delay = Settings.sensor_on_delay
     off_delay: Delay = Settings.sensor_off_delay
+    hysteresis: Annotated[float, Field(ge=0, le=0.5)] = Settings.sensor_hysteresis
 
 
 class AreaConfig(Section):
@@ -74,6 +75,7 @@ class AreaConfig(Section):
             sensor_threshold=self.sensors.threshold,
             sensor_on_delay=scans(self.sensors.on_delay),
             sensor_off_delay=scans(self.sensors.off_delay),
+            sensor_hysteresis=self.sensors.hysteresis,
         )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from agent.detection.verdicts import Finding, Kind
+from agent.detection.verdicts import Calm, Finding, Kind
 
 FINDINGS_KEPT = 10
 FINDINGS_IN_SUMMARY = {Kind.EVENT: 1, Kind.SENSOR: 3, Kind.SOURCE: 1}
@@ -32,7 +32,7 @@ class Alert:
 
 class Episodes:
     """Opens an alert after `on_delay` anomalous scans in a row; closes it after `off_delay`
-    normal ones."""
+    normal ones, but not while its detector is unsettled."""
 
     def __init__(
         self, kind: Kind, origin: str, area: str | None, on_delay: int, off_delay: int
@@ -45,9 +45,13 @@ class Episodes:
         self._findings: tuple[Finding, ...] = ()
         self.open: Alert | None = None
 
-    def step(self, time: int, findings: Sequence[Finding]) -> Alert | None:
+    def step(
+        self, time: int, findings: Sequence[Finding], calm: Calm = Calm.SETTLED
+    ) -> Alert | None:
         """Take one scan's findings, and return the alert if it opened, changed or closed."""
-        return self._step_anomalous(time, findings) if findings else self._step_normal(time)
+        if calm is Calm.UNKNOWN:
+            return None
+        return self._step_anomalous(time, findings) if findings else self._step_normal(time, calm)
 
     def _step_anomalous(self, time: int, findings: Sequence[Finding]) -> Alert | None:
         self._anomalous += 1
@@ -61,10 +65,10 @@ class Episodes:
             return None
         return self.open
 
-    def _step_normal(self, time: int) -> Alert | None:
+    def _step_normal(self, time: int, calm: Calm) -> Alert | None:
         self._anomalous = 0
         self._normal += 1
-        if self.open and self._normal < self._off_delay:
+        if self.open and (calm is Calm.UNSETTLED or self._normal < self._off_delay):
             return None
         closed = replace(self.open, ended=time) if self.open else None
         self.open, self._findings = None, ()

@@ -1,105 +1,14 @@
 """What is learnt about one area."""
 
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import NamedTuple
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
-
+from agent.detection.events.model import EventModel
+from agent.detection.layout import Layout, TagKind
+from agent.detection.sensors.model import SensorModel
 from agent.errors import listing
-from agent.scans import Floats
 from agent.times import format_duration
 
 INTERVAL_TOLERANCE = 1.25
-
-
-class TagKind(StrEnum):
-    ANALOG = "analog"
-    DRIFTING = "drifting"
-    COUNTER = "counter"
-    CONSTANT = "constant"
-    DISCRETE = "discrete"
-    LOG = "log"
-
-
-class Event(NamedTuple):
-    """A discrete tag's change to a value, or an entry of an event log."""
-
-    tag: str
-    value: str
-
-    def __str__(self) -> str:
-        return f"{self.tag}={self.value}"
-
-
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Tag(_Record):
-    name: str
-    kind: TagKind
-    states: tuple[float, ...] = ()
-    boolean: bool = False
-
-
-class Layout(_Record):
-    """The tags that a model reads, and how often."""
-
-    tags: tuple[Tag, ...]
-    interval: PositiveInt
-    longest_step: PositiveInt  # scans further apart than this have a gap between them
-
-    def names(self, *kinds: TagKind) -> list[str]:
-        return [tag.name for tag in self.tags if not kinds or tag.kind in kinds]
-
-    @property
-    def sensors(self) -> list[str]:
-        return self.names(TagKind.ANALOG, TagKind.DRIFTING, TagKind.COUNTER, TagKind.CONSTANT)
-
-
-class EventLimits(_Record):
-    vocabulary: tuple[Event, ...]
-    threshold: PositiveFloat
-
-
-class SensorLimits(_Record):
-    usual_energy: float
-    energy_span: PositiveFloat  # from the usual energy to its limit
-
-
-@dataclass(frozen=True)
-class Baseline:
-    """The joint distribution of the regressors, from which each sensor is predicted."""
-
-    centre: Floats
-    scale: Floats
-    precision: Floats  # of the centred and scaled regressors
-    resolution: Floats  # of each sensor: the step that the prediction allows for
-    coarsest: Floats  # and the largest step that it may come in
-
-
-@dataclass(frozen=True)
-class TagLimits:
-    """For each sensor. An infinite limit switches that check off."""
-
-    averages: Floats  # a row for each average of the residual
-    still: Floats
-    replayed: Floats
-
-
-@dataclass(frozen=True)
-class EventModel:
-    graph: bytes
-    limits: EventLimits
-
-
-@dataclass(frozen=True)
-class SensorModel:
-    graph: bytes
-    limits: SensorLimits
-    baseline: Baseline
-    tag_limits: TagLimits
 
 
 @dataclass(frozen=True)

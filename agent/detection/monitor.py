@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from operator import attrgetter
 
 from agent.detection.alerts import Alert, Episodes
 from agent.detection.events.detector import EventDetector
@@ -23,40 +24,31 @@ class Monitor:
     """Scores the scans of one area, in order. How they are cut into blocks does not matter."""
 
     def __init__(self, area: str, model: Model, settings: Settings) -> None:
-        self._detectors: list[EventDetector | SensorDetector] = []
-        self._episodes: dict[Kind, Episodes] = {}
+        self._parts: list[tuple[EventDetector | SensorDetector, Episodes]] = []
         if model.events:
-            threshold = settings.event_limit(model.events.limits.threshold)
-            self._detectors.append(EventDetector(model.layout, model.events, threshold))
-            self._episodes[Kind.EVENT] = Episodes(
-                Kind.EVENT, area, area, 1, settings.event_off_delay
-            )
+            episodes = Episodes(Kind.EVENT, area, area, 1, settings.event_off_delay)
+            self._parts.append((EventDetector(model.layout, model.events, settings), episodes))
         if model.sensors:
-            self._detectors.append(
-                SensorDetector(model.layout, model.sensors, settings.sensor_limit())
-            )
-            self._episodes[Kind.SENSOR] = Episodes(
-                Kind.SENSOR, area, area, settings.sensor_on_delay, settings.sensor_off_delay
-            )
+            delays = settings.sensor_on_delay, settings.sensor_off_delay
+            episodes = Episodes(Kind.SENSOR, area, area, *delays)
+            self._parts.append((SensorDetector(model.layout, model.sensors, settings), episodes))
 
     def feed(self, block: Block) -> Outcome:
-        verdicts = [verdict for detector in self._detectors for verdict in detector.judge(block)]
-        verdicts.sort(key=lambda verdict: verdict.row)
-        findings: dict[tuple[Kind, int], list[Finding]] = defaultdict(list)
-        unscored = set()
-        for verdict in verdicts:
-            if verdict.findings:
-                findings[verdict.detector, verdict.row] += verdict.findings
-            elif verdict.score is None and verdict.detector is Kind.SENSOR:
-                unscored.add((verdict.detector, verdict.row))
-
+        judged = [detector.judge(block) for detector, _ in self._parts]
+        findings = [_by_row(each.verdicts) for each in judged]
         changes, open_alerts = [], []
         for row, time in enumerate(block.times.tolist()):
-            for kind, episodes in self._episodes.items():
-                # A scan that could not be scored is no sign that the trouble is over.
-                if (kind, row) not in unscored and (
-                    change := episodes.step(time, findings.get((kind, row), ()))
-                ):
+            for (_, episodes), each, found in zip(self._parts, judged, findings, strict=True):
+                if change := episodes.step(time, found.get(row, ()), each.calm[row]):
                     changes.append(change)
-            open_alerts.append([e.open for e in self._episodes.values() if e.open])
+            open_alerts.append([episodes.open for _, episodes in self._parts if episodes.open])
+        verdicts = sorted((v for each in judged for v in each.verdicts), key=attrgetter("row"))
         return Outcome(verdicts, changes, open_alerts)
+
+
+def _by_row(verdicts: list[Verdict]) -> dict[int, list[Finding]]:
+    findings: dict[int, list[Finding]] = defaultdict(list)
+    for verdict in verdicts:
+        if verdict.findings:
+            findings[verdict.row] += verdict.findings
+    return findings

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.detection.model import Layout
-from agent.scans import Block, Flags, Floats
+from agent.detection.layout import Layout
+from agent.scans import Block, Flags, Floats, Integers
 
 
 class Steps(NamedTuple):
     now: Floats
     before: Floats
+    elapsed: Integers  # negative where the clock stepped back, and for the very first scan
     gaps: Flags  # the scan does not directly follow the one before; the very first does not
 
 
@@ -35,4 +36,4 @@ class StepStream:
         last = times[0] + 1 if self._last_time is None else self._last_time
         elapsed = times - np.concatenate(([last], times[:-1]))
         self._previous, self._last_time = now[-1:], int(times[-1])
-        return Steps(now, before, (elapsed < 0) | (elapsed > self._longest_step))
+        return Steps(now, before, elapsed, (elapsed < 0) | (elapsed > self._longest_step))

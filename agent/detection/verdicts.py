@@ -1,23 +1,31 @@
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple
 
 
 class Kind(StrEnum):
-    """What raised an alert. The first two are also the detectors' names."""
+    """What raised an alert."""
 
     EVENT = "event"
     SENSOR = "sensor"
     SOURCE = "source"
 
 
+class Detector(StrEnum):
+    """What gave a verdict. Broken rules raise an event alert, and their number is the score."""
+
+    EVENT = "event"
+    SENSOR = "sensor"
+    RULE = "rule"
+
+
 class Finding(NamedTuple):
     """One reason for an anomalous verdict. Of those with one subject, the strongest is kept."""
 
     subject: str
-    strength: float
     tags: tuple[str, ...]
     text: str
     details: dict[str, Any]
+    strength: float = 1.0  # equals stay in order of arrival, and the first locates an attack
 
 
 class Verdict(NamedTuple):
@@ -25,7 +33,7 @@ class Verdict(NamedTuple):
 
     row: int
     time: int
-    detector: Kind
+    detector: Detector
     score: float | None
     findings: tuple[Finding, ...] = ()
     event: str | None = None
@@ -34,3 +42,18 @@ class Verdict(NamedTuple):
     @property
     def anomalous(self) -> bool:
         return bool(self.findings)
+
+
+class Calm(Enum):
+    """What a scan means for an alert, besides its findings."""
+
+    SETTLED = auto()
+    UNSETTLED = auto()  # an open alert must not close yet
+    UNKNOWN = auto()  # the scan counts for nothing
+
+
+class Judged(NamedTuple):
+    """What one detector said of a block."""
+
+    verdicts: list[Verdict]
+    calm: list[Calm]  # for each scan

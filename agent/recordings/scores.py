@@ -8,7 +8,7 @@ from typing import TextIO
 
 from agent.detection.alerts import Alert
 from agent.detection.monitor import Monitor
-from agent.detection.verdicts import Kind
+from agent.detection.verdicts import Detector, Kind
 from agent.recordings.cells import SEVERAL, as_text
 from agent.scans import Block
 from agent.times import iso
@@ -51,8 +51,10 @@ def _scored(monitor: Monitor, runs: Iterable[Block]) -> Iterator[_Scan]:
         outcome = monitor.feed(block)
         scans = list(map(_Scan, block.times.tolist(), outcome.open_alerts))
         for verdict in outcome.verdicts:
-            if verdict.score is not None:
-                scan = scans[verdict.row]
-                by_sensors = verdict.detector is Kind.SENSOR
-                (scan.sensor_scores if by_sensors else scan.probabilities).append(verdict.score)
+            if verdict.score is None:
+                continue
+            if verdict.detector is Detector.SENSOR:
+                scans[verdict.row].sensor_scores.append(verdict.score)
+            elif verdict.detector is Detector.EVENT:
+                scans[verdict.row].probabilities.append(verdict.score)
         yield from scans

@@ -1,5 +1,5 @@
 from agent.config.schema import AreaConfig, Config
-from agent.detection.model import TagKind
+from agent.detection.layout import TagKind
 from agent.detection.monitor import Monitor
 from agent.errors import UserError
 from agent.model_file import load_model

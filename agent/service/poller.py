@@ -97,4 +97,4 @@ class Poller:
         else:
             return []
         strength = len(blind) + (reading is None)
-        return [Finding(text, strength, tuple(blind), text, {"source": name, "cause": cause})]
+        return [Finding(text, tuple(blind), text, {"source": name, "cause": cause}, strength)]

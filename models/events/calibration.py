@@ -1,38 +1,78 @@
-"""Making the network's probabilities mean what they say."""
+"""What held-out events say of the blend and of each machine's limits."""
 
-import torch
-from torch import Tensor
+from collections.abc import Sequence
+from functools import cache
 
-from models.events.network import EventNetwork, blend
+import numpy as np
 
-TEMPERATURES = [step / 20 for step in range(16, 41)]
-HEDGES = [step / 50 for step in range(6)]
+from agent.detection.events.forecast import States, Walker
+from agent.detection.events.frequency import Frequencies
+from agent.detection.events.model import Blend
+from agent.detection.layout import Event
+from agent.detection.runtime import Network
+from agent.scans import Floats, Integers
+from models.tails import LEAST_SAMPLES, ceiling
 
+NETWORK_SHARES = (0.5, 0.7, 0.3, 0.8, 0.1, 0.9, 0.03, 0.99, 0.01, 0.999, 0.001)
+NOVELTIES = (0.1, 0.3, 1.0, 3.0, 10.0)
+SCORED_AT_ONCE = 1_024
 
-@torch.no_grad()
-def calibrate(network: EventNetwork, rows: Tensor) -> float:
-    """Set the temperature and the hedge from held-out rows, and return the log-loss on them."""
-    views = network.both_views(rows[:, :-1])
-
-    def losses(temperature: float, hedge: float) -> Tensor:
-        came = blend(views, temperature, hedge).gather(1, rows[:, -1:] - 1)
-        return -came.clamp(min=1e-30).log()
-
-    def best(hedge: float) -> tuple[Tensor, float]:
-        temperature = min(TEMPERATURES, key=lambda t: float(losses(t, hedge).mean()))
-        return losses(temperature, hedge), temperature
-
-    fits = {hedge: best(hedge) for hedge in HEDGES}
-    least = min((each for each, _ in fits.values()), key=lambda each: float(each.mean()))
-    # Hedging prevents false alarms, so take as much as is not measurably worse. Where long
-    # contexts really decide what comes next, that is none.
-    hedge = max(hedge for hedge, (each, _) in fits.items() if _within_noise(each - least))
-    each, temperature = fits[hedge]
-    network.temperature.fill_(temperature)
-    network.hedge.fill_(hedge)
-    return float(each.mean())
+HIGHEST_THRESHOLD = 0.01
+LOWEST_THRESHOLD = 1e-7
+MARGIN = 1 / 3  # the threshold is at most this share of the least likely held-out event
+ODDS = 10
+OUTLIERS = 1e-4
+LEAST_FREQUENCY_LIMIT = 20.0  # which chance reaches once in e^20 choices
 
 
-def _within_noise(differences: Tensor) -> bool:
-    standard_error = differences.std(correction=0) / len(differences) ** 0.5
-    return bool(differences.mean() <= 2 * standard_error)
+def choose_blend(graph: bytes, walker: Walker, rows: Integers) -> tuple[Blend, Floats]:
+    """Also the probability that it gives to each row's last event."""
+    if not len(rows):
+        return Blend(network_share=min(NETWORK_SHARES), novelty=1), np.empty(0)
+    network, came = Network(graph), rows[:, -1] - 1
+    batches = np.array_split(rows, 1 + len(rows) // SCORED_AT_ONCE)
+    learnt = np.concatenate([network(b[:, :-1])[range(len(b)), b[:, -1] - 1] for b in batches])
+
+    @cache
+    def counted(states: States, event: int) -> list[float]:
+        return [walker.probabilities(states, novelty)[event] for novelty in NOVELTIES]
+
+    places = map(walker.walk, rows[:, :-1].tolist())
+    by_novelty = np.array(list(map(counted, places, came.tolist()))).T
+
+    def best(share: float) -> tuple[Floats, float]:
+        losses = -np.log(share * learnt + (1 - share) * by_novelty)
+        place = int(losses.mean(axis=1).argmin())
+        return losses[place], NOVELTIES[place]
+
+    fits = {share: best(share) for share in NETWORK_SHARES}
+    least = min((losses for losses, _ in fits.values()), key=np.mean)
+    # Each covers for the other's false alarms, so take the most even blend that is no worse.
+    share = next(s for s, (losses, _) in fits.items() if _within_noise(losses - least))
+    losses, novelty = fits[share]
+    return Blend(network_share=share, novelty=novelty), np.exp(-losses)
+
+
+def threshold(probabilities: Floats, weight: float) -> float:
+    """From one machine's held-out events, of which each came 1 / `weight` times."""
+    surprises = np.sort(-np.log(probabilities))[::-1][:: round(1 / weight)]
+    if len(surprises) < LEAST_SAMPLES:
+        return 0
+    surprises = surprises[int(OUTLIERS * len(surprises)) :]
+    allowed = min(MARGIN * np.exp(-surprises[0]), np.exp(-ceiling(surprises, ODDS)))
+    return float(np.clip(allowed, LOWEST_THRESHOLD, HIGHEST_THRESHOLD))
+
+
+def frequency_limit(walker: Walker, vocabulary: Sequence[Event], sequence: Integers) -> float:
+    """A machine whose habits changed during training gets room to change them again."""
+    frequencies = Frequencies(walker, vocabulary, np.inf)
+    states: States = ()
+    for previous, number in zip(sequence.tolist(), sequence[1:].tolist(), strict=False):
+        if number:
+            frequencies.count(states, previous, number)
+        states = walker.step(states, number)
+    return max(LEAST_FREQUENCY_LIMIT, 2 * frequencies.peak)
+
+
+def _within_noise(differences: Floats) -> bool:
+    return bool(differences.mean() <= 2 * differences.std() / len(differences) ** 0.5)

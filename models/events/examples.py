@@ -1,4 +1,4 @@
-"""Training examples for the event network: a context and the event that followed it."""
+"""Events as numbers: one sequence, and from it examples of a context and the next event."""
 
 import random
 from collections.abc import Iterable, Sequence
@@ -8,28 +8,29 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
 from agent.detection.events.stream import CONTEXT, UNKNOWN, Burst
-from agent.detection.model import Event
+from agent.detection.layout import Event
+from agent.scans import Integers
 
-SHUFFLES = 4
 
-
-def examples(
-    runs: Sequence[list[Burst]], vocabulary: Sequence[Event], rng: random.Random
-) -> torch.Tensor:
-    """A row for each example: the context, then the next event."""
+def numbered(
+    runs: Iterable[list[Burst]], vocabulary: Sequence[Event], rng: random.Random
+) -> Integers:
+    """With UNKNOWN at each break. The changes of one scan come in a random order."""
     numbers = {event: number for number, event in enumerate(vocabulary, 1)}
-    # Changes seen in one scan are learnt in every order, as they may straddle two scans later.
-    unordered = any(len(burst.queues) > 1 for bursts in runs for burst in bursts)
     sequence = [UNKNOWN] * (CONTEXT + 1)
-    for bursts in [*runs] * (SHUFFLES if unordered else 1):
+    for bursts in runs:
         for burst in bursts:
             if burst.blind:
                 sequence.append(UNKNOWN)
             else:
                 sequence += [numbers.get(event, UNKNOWN) for event in _shuffled(burst, rng)]
         sequence.append(UNKNOWN)
+    return np.array(sequence)
 
-    rows = sliding_window_view(np.array(sequence), CONTEXT + 1)
+
+def examples(sequence: Integers) -> torch.Tensor:
+    """A row for each example: the context, then the next event."""
+    rows = sliding_window_view(sequence, CONTEXT + 1)
     rows = rows[(rows[:, -2:] != UNKNOWN).all(axis=1)]
     before_a_gap = np.logical_or.accumulate(rows[:, ::-1] == UNKNOWN, axis=1)[:, ::-1]
     return torch.from_numpy(np.where(before_a_gap, UNKNOWN, rows))
@@ -44,6 +45,7 @@ def forget_some(contexts: torch.Tensor, share: float) -> torch.Tensor:
 
 def _shuffled(burst: Burst, rng: random.Random) -> Iterable[Event]:
     """The burst's events in any order that keeps each tag's own."""
-    turns = [iterator for queue in burst.queues for iterator in [iter(queue)] * len(queue)]
-    rng.shuffle(turns)
-    return map(next, turns)
+    queues = [queue[::-1] for queue in burst.queues]
+    while queues:
+        yield rng.choice(queues).pop()
+        queues = [queue for queue in queues if queue]

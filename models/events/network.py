@@ -4,7 +4,6 @@ from torch import Tensor, nn
 from agent.detection.events.stream import CONTEXT, STEPS, WINDOW
 
 FOCUS = 2.0  # the focal loss's γ
-RECENT = 4
 
 
 class EventNetwork(nn.Module):
@@ -13,7 +12,6 @@ class EventNetwork(nn.Module):
     adjacency: Tensor
     windows: Tensor
     temperature: Tensor
-    hedge: Tensor
 
     def __init__(self, events: int, width: int = 32, features: int = 12, hidden: int = 64) -> None:
         super().__init__()
@@ -32,7 +30,6 @@ class EventNetwork(nn.Module):
         shifts = torch.eye(CONTEXT).unfold(0, WINDOW, 1).mT
         self.register_buffer("windows", (self.adjacency @ shifts).flatten(0, 1))
         self.register_buffer("temperature", torch.tensor(1.0))
-        self.register_buffer("hedge", torch.tensor(0.0))
 
     def logits(self, context: Tensor) -> Tensor:
         # The batch is the last axis but one, which makes each graph step one large product.
@@ -47,19 +44,7 @@ class EventNetwork(nn.Module):
         return logits
 
     def forward(self, context: Tensor) -> Tensor:
-        return blend(self.both_views(context), self.temperature, self.hedge)
-
-    def both_views(self, context: Tensor) -> Tensor:
-        """Logits from the whole context, and from its last few events alone."""
-        recent = context * (torch.arange(CONTEXT) >= CONTEXT - RECENT)
-        logits = unfocus(self.logits(torch.cat((context, recent))))
-        return logits.view(2, -1, self.embedding.num_embeddings - 1)
-
-
-def blend(views: Tensor, temperature: Tensor | float, hedge: Tensor | float) -> Tensor:
-    """The short view tempers what the network has concluded from a few long contexts."""
-    probabilities = torch.softmax(views / temperature, dim=2)
-    return (1 - hedge) * probabilities[0] + hedge * probabilities[1]
+        return torch.softmax(unfocus(self.logits(context)) / self.temperature, dim=1)
 
 
 def focal_loss(logits: Tensor, targets: Tensor) -> Tensor:

@@ -1,113 +1,108 @@
-import copy
 import random
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
 import torch
-from torch import Tensor
 
-from agent.detection.events.detector import EventDetector
-from agent.detection.events.stream import UNKNOWN, Burst, EventStream
-from agent.detection.model import EventLimits, EventModel, Layout
-from agent.errors import listing
-from agent.scans import LOST, Block
-from models.events.calibration import calibrate
-from models.events.examples import examples, forget_some
-from models.events.network import EventNetwork, focal_loss
+from agent.detection.events.forecast import Walker
+from agent.detection.events.model import EventLimits, EventModel, Machine
+from agent.detection.events.stream import CONTEXT, FOREVER, UNKNOWN, Burst, EventStream
+from agent.detection.layout import Event, Layout
+from agent.scans import LOST, Block, Integers
+from models.events.automaton import learn_automaton
+from models.events.calibration import choose_blend, frequency_limit, threshold
+from models.events.examples import examples, numbered
+from models.events.exclusions import find_exclusions
+from models.events.fitting import fit_network
+from models.events.guards import fit_guards
+from models.events.machines import find_machines
+from models.events.report import describe
+from models.events.timing import fit_timings
 from models.export import quantise, to_onnx
 from models.progress import Progress
 from models.split import Split, TooLittleData, Trained
 
-LEAST_EVENTS = 100
+LEAST_EVENTS, LEAST_SCANS = 100, 200
 MOST_KINDS = 2_000
-BATCH = 128
-EPOCHS = 16
-FEWEST_STEPS, MOST_STEPS = 400, 3_000
-CHECKS = 8
-MOST_CHECKED = 8_000
-SHORT_CONTEXTS = 0.2
-
-HIGHEST_THRESHOLD = 0.01
-LOWEST_THRESHOLD = 1e-7
-MARGIN = 1 / 3  # the threshold is at most this share of the least likely held-out event
-OUTLIERS = 1e-4
-WEAK_BELOW = 1e-4
-RARE_BELOW = 5
+MOST_CHECKED = 40_000
+SHUFFLES = 4
 
 
 def train_events(
     layout: Layout, split: Split, rng: random.Random, progress: Progress
 ) -> Trained[EventModel]:
-    fitting, held_out = _bursts(layout, split.fitting), _bursts(layout, split.held_out)
-    events = [
-        event
-        for bursts in fitting + held_out
-        for burst in bursts
-        for queue in burst.queues
-        for event in queue
-        if event.value != LOST
-    ]
-    vocabulary = tuple(sorted(set(events)))
-    if len(events) < LEAST_EVENTS:
-        raise TooLittleData(f"there are {len(events)} events, and it needs {LEAST_EVENTS}")
-    if len(vocabulary) > MOST_KINDS:
+    groups = find_machines(layout, split.whole)
+    whole = [_bursts(layout, groups, run) for run in split.whole]
+    counts = Counter(e for run in whole for burst in run for e in burst.events if e.value != LOST)
+    vocabulary = tuple(sorted(counts))
+    if counts.total() < LEAST_EVENTS and sum(map(len, split.whole)) < LEAST_SCANS:
         raise TooLittleData(
-            f"there are {len(vocabulary)} different events, and it takes at most {MOST_KINDS}"
+            f"there are {counts.total()} events, and it needs {LEAST_EVENTS}, "
+            f"or {LEAST_SCANS} scans"
         )
-    to_fit, to_check = examples(fitting, vocabulary, rng), examples(held_out, vocabulary, rng)
-    # An event that first comes late must be learnt too, or it would drag the threshold to nothing.
-    learnt = torch.tensor([UNKNOWN, *set(to_fit.flatten().tolist())])
-    late = ~torch.isin(to_check, learnt).all(dim=1)
-    to_fit, to_check = torch.cat((to_fit, to_check[late])), to_check[~late]
-    if not len(to_fit) or not len(to_check):
-        raise TooLittleData("it needs unbroken runs of events both early and late in the recording")
+    if not 0 < len(vocabulary) <= MOST_KINDS:
+        raise TooLittleData(
+            f"there are {len(vocabulary)} different events, and it takes 1 to {MOST_KINDS}"
+        )
+    # Changes seen in one scan are learnt in every order, as they may straddle two scans later.
+    copies = SHUFFLES if any(len(burst.queues) > 1 for run in whole for burst in run) else 1
+    weight = 1 / copies
 
-    network = _fit(EventNetwork(len(vocabulary)), to_fit, to_check[-MOST_CHECKED:], progress)
-    float_graph = to_onnx(network, to_fit[:1, :-1])
+    def sequence(runs: Sequence[list[Burst]]) -> Integers:
+        parts = [part for machine in _by_machine(runs, len(groups)) for part in machine]
+        return numbered(parts * copies, vocabulary, rng)
+
+    cuts = [(run, len(fitted)) for run, fitted in zip(whole, split.fitting, strict=True)]
+    early = sequence([[burst for burst in run if burst.row < cut] for run, cut in cuts])
+    late = examples(sequence([[burst for burst in run if burst.row >= cut] for run, cut in cuts]))
+    # An event that first comes late must be learnt too, or it would drag the threshold to nothing.
+    is_new = ~torch.isin(late, torch.from_numpy(np.unique([UNKNOWN, *early]))).all(dim=1)
+    to_fit, to_check = torch.cat((examples(early), late[is_new])), late[~is_new]
+    network = fit_network(len(vocabulary), to_fit, to_check, weight, progress)
+    float_graph = to_onnx(network, torch.zeros(1, CONTEXT, dtype=torch.int64))
     graph = quantise(float_graph)
 
-    lenient = EventModel(graph, EventLimits(vocabulary=vocabulary, threshold=LOWEST_THRESHOLD))
-    probabilities = sorted(
-        verdict.score
-        for run in split.held_out
-        for verdict in EventDetector(layout, lenient, 0).judge(run)
-        if verdict.score is not None
+    checked = to_check.numpy()[:: 1 + len(to_check) // MOST_CHECKED]
+    trial = Walker(learn_automaton(early, weight), len(vocabulary))
+    blend, probabilities = choose_blend(graph, trial, checked)
+    # With the thresholds settled, the held-out events can improve the automaton too.
+    automaton = learn_automaton(sequence(whole), weight)
+    walker = Walker(automaton, len(vocabulary))
+    machines = tuple(
+        Machine(
+            tags=tags,
+            threshold=threshold(probabilities[_of(tags, vocabulary)[checked[:, -1] - 1]], weight),
+            frequency_limit=frequency_limit(walker, vocabulary, numbered(runs, vocabulary, rng)),
+            timings=fit_timings(layout, tags, runs),
+            exclusions=find_exclusions(layout, runs),
+        )
+        for tags, runs in zip(groups, _by_machine(whole, len(groups)), strict=True)
     )
-    allowed = MARGIN * probabilities[int(OUTLIERS * len(probabilities))]
-    threshold = max(min(HIGHEST_THRESHOLD, allowed), LOWEST_THRESHOLD)
-    warnings = []
-    if rare := [str(event) for event, count in Counter(events).items() if count < RARE_BELOW]:
-        warnings.append(f"{listing(rare)} came fewer than {RARE_BELOW} times, and may raise alerts")
-    if threshold < WEAK_BELOW:
-        warnings.append("the last events were so unexpected that few attacks will stand out")
+    guards = fit_guards(layout, split.whole, whole)
+    limits = EventLimits(vocabulary=vocabulary, blend=blend, machines=machines, guards=guards)
     return Trained(
-        EventModel(graph, EventLimits(vocabulary=vocabulary, threshold=threshold)),
+        EventModel(graph, automaton, limits),
         float_graph,
-        f"learnt from {len(events)} events of {len(vocabulary)} kinds; "
-        f"alerts below a probability of {100 * threshold:.2g}%",
-        tuple(warnings),
+        f"learnt from {counts.total()} events of {len(vocabulary)} kinds",
+        tuple(describe(limits, counts)),
     )
 
 
-def _bursts(layout: Layout, runs: Sequence[Block]) -> list[list[Burst]]:
-    return [EventStream(layout).feed(run) for run in runs]
+def _bursts(layout: Layout, groups: Sequence[Sequence[str]], run: Block) -> list[Burst]:
+    """A blind one closes each machine's run, so that the wait that was going on then counts."""
+    end, unseen = int(run.times[-1]) + FOREVER, FOREVER
+    closing = (Burst(len(run), end, n, [], True, unseen, {}) for n in range(len(groups)))
+    return [*EventStream(layout, groups).feed(run), *closing]
 
 
-def _fit(network: EventNetwork, rows: Tensor, held_out: Tensor, progress: Progress) -> EventNetwork:
-    """The network as it was when it did best on the held-out rows."""
-    steps = min(max(EPOCHS * len(rows) // BATCH, FEWEST_STEPS), MOST_STEPS)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 8e-3, steps, pct_start=0.1)
-    candidates = []
-    for step in progress(range(steps), "Learning events"):
-        batch = rows[torch.randint(len(rows), (BATCH,))]
-        logits = network.logits(forget_some(batch[:, :-1], SHORT_CONTEXTS))
-        optimiser.zero_grad()
-        torch.autograd.backward(focal_loss(logits, batch[:, -1] - 1))
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
-        schedule.step()
-        if (steps - 1 - step) % (steps // CHECKS) == 0:
-            candidate = copy.deepcopy(network).eval()
-            candidates.append((calibrate(candidate, held_out), candidate))
-    return min(candidates, key=lambda candidate: candidate[0])[1]
+def _by_machine(runs: Sequence[list[Burst]], machines: int) -> list[list[list[Burst]]]:
+    parts: list[list[list[Burst]]] = [[[] for _ in runs] for _ in range(machines)]
+    for number, run in enumerate(runs):
+        for burst in run:
+            parts[burst.machine][number].append(burst)
+    return parts
+
+
+def _of(tags: Sequence[str], vocabulary: Sequence[Event]) -> Integers:
+    return np.array([event.tag in tags for event in vocabulary])

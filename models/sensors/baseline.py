@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from agent.detection.model import Baseline
+from agent.detection.sensors.model import Baseline
 from agent.scans import Floats, Integers
+from models.sensors.modes import find_modes
 
 NOISE_FLOOR = 0.002  # of full scale
 COUNTER_FLOOR = 1e-6  # of its total: about ten steps of a float32
@@ -30,10 +31,11 @@ def fit_baseline(
     resolution = np.minimum([_resolution(column) for column in sensors.T], coarsest)
     scale = coarsest_step(regressors)
     scale[: len(resolution) + len(levels)] = [*resolution, *resolution[levels]]
-    centre = regressors.mean(axis=0)
-    scaled = (regressors - centre) / scale
-    precision = np.linalg.inv(scaled.T @ scaled / len(scaled) + np.eye(len(centre)))
-    return Baseline(centre, scale, precision, resolution, coarsest)
+    modes = find_modes(regressors / scale, len(resolution), len(resolution) + len(levels))
+    needed = np.array([np.rint(mode.needed * scale) for mode in modes])
+    centre = np.array([mode.centre * scale for mode in modes])
+    precision = np.array([mode.precision for mode in modes])
+    return Baseline(needed, centre, precision, scale, resolution, coarsest)
 
 
 def _resolution(values: Floats) -> float:

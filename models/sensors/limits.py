@@ -5,12 +5,14 @@ from statistics import NormalDist
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from agent.detection.model import Baseline, TagLimits
+from agent.detection.layout import Layout
 from agent.detection.sensors.evidence import WEIGHTS, Evidence
+from agent.detection.sensors.model import Baseline, TagLimits
 from agent.detection.sensors.repeats import Repeats
 from agent.detection.settings import Settings
 from agent.scans import Flags, Floats, Integers
 from agent.times import parse_duration
+from models.sensors.envelope import fit_envelope
 
 QUIET_FOR = parse_duration("28d")  # between false alerts, were the residuals normal
 RARE, RARE_SIGMAS = 0.999, 3.29  # a quantile of |x|, and its value for a standard normal x
@@ -24,7 +26,12 @@ OUT_OF_REACH = 1e9  # as a limit, it leaves the averages plain
 
 
 def fit_tag_limits(
-    baseline: Baseline, values: Floats, residuals: Floats, held_out_from: int, interval: int
+    layout: Layout,
+    baseline: Baseline,
+    values: Floats,
+    steps: Floats,
+    residuals: Floats,
+    held_out_from: int,
 ) -> TagLimits:
     sensors = values.shape[1]
     # Coarse values repeat more often, and may come later even if these are fine.
@@ -32,17 +39,18 @@ def fit_tag_limits(
     runs = Repeats(sensors).feed(coarse)
     lively = np.ptp(coarse, axis=0) >= FEWEST_STEPS
     # Rounding does not average out, so a lasting offset of one step, in sigmas, is no evidence.
-    one_step = np.sqrt(baseline.precision.diagonal()[:sensors])
+    one_step = np.sqrt(baseline.precision[0].diagonal()[:sensors])
     return TagLimits(
-        np.maximum(_average_limits(residuals, held_out_from, interval), one_step),
+        np.maximum(_average_limits(residuals, held_out_from, layout.interval), one_step),
         _run_limits(runs.still.max(axis=0), lively, 3),
         _run_limits(runs.replayed.max(axis=0), lively, 2),
+        *fit_envelope(layout, values, steps, baseline.coarsest),
     )
 
 
 def rarely_held(scores: Floats) -> float:
-    """A level that the scores rarely stay above for as long as an alert takes to open."""
-    held = sliding_window_view(scores, Settings.sensor_on_delay).min(axis=1)
+    """A level that the scores rarely stay above for longer than an alert takes to open."""
+    held = sliding_window_view(scores, Settings.sensor_on_delay + 1).min(axis=1)
     return float(np.quantile(held, RARE))
 
 

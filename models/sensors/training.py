@@ -1,10 +1,11 @@
 import numpy as np
 import torch
 
-from agent.detection.model import Layout, SensorLimits, SensorModel
+from agent.detection.layout import Layout
 from agent.detection.runtime import Network
 from agent.detection.sensors.evidence import Evidence, network_input
 from agent.detection.sensors.inputs import Inputs, InputStream
+from agent.detection.sensors.model import SensorLimits, SensorModel
 from agent.detection.sensors.prediction import Predictor
 from agent.scans import Block, Floats
 from models.export import quantise, to_onnx
@@ -24,8 +25,8 @@ STRETCH = 20
 
 def train_sensors(layout: Layout, split: Split, progress: Progress) -> Trained[SensorModel]:
     parts = [_complete_scans(layout, run) for run in split.fitting + split.held_out]
-    values, regressors = map(np.concatenate, zip(*parts, strict=True))
-    cut = sum(len(part) for part, _ in parts[: len(split.fitting)])
+    values, steps, regressors = map(np.concatenate, zip(*parts, strict=True))
+    cut = sum(len(part[0]) for part in parts[: len(split.fitting)])
     needed = max(LEAST_SCANS, SCANS_PER_REGRESSOR * regressors.shape[1])
     if len(values) < needed:
         raise TooLittleData(
@@ -38,8 +39,9 @@ def train_sensors(layout: Layout, split: Split, progress: Progress) -> Trained[S
     levels, counters = stream.levels, stream.counters
     baseline = fit_baseline(values[:cut], regressors[:cut], levels, counters)
     inputs = Inputs(values, np.ones(len(values), bool), values, regressors)
-    residuals = Predictor(baseline, levels).feed(inputs).size
-    tag_limits = fit_tag_limits(baseline, values, residuals, cut, layout.interval)
+    _, residuals, echoes = Predictor(baseline, levels).feed(inputs)
+    residuals[:-1][echoes[1:]] = 0  # as the evidence will have it once a glitch is forgotten
+    tag_limits = fit_tag_limits(layout, baseline, values, steps, residuals, cut)
 
     varied = _with_and_without_noise(residuals)
     samples = network_input(varied, Evidence(tag_limits.averages).feed(varied))
@@ -58,13 +60,18 @@ def train_sensors(layout: Layout, split: Split, progress: Progress) -> Trained[S
         fit_baseline(values, regressors, levels, counters),
         tag_limits,
     )
-    return Trained(model, float_graph, f"learnt from {len(values)} scans of {values.shape[1]} tags")
+    account = f"learnt from {len(values)} scans of {values.shape[1]} tags"
+    if modes := len(model.baseline.modes) - 1:
+        account += f", in {modes} operating modes"
+    return Trained(model, float_graph, account)
 
 
-def _complete_scans(layout: Layout, run: Block) -> tuple[Floats, Floats]:
+def _complete_scans(layout: Layout, run: Block) -> tuple[Floats, Floats, Floats]:
+    """The sensors, their steps from the scan before, and the regressors."""
     inputs = InputStream(layout).feed(run)
+    steps = np.diff(inputs.observed[:, : len(layout.sensors)], axis=0, prepend=np.nan)
     complete = ~np.isnan(inputs.regressors).any(axis=1)
-    return inputs.sensors[complete], inputs.regressors[complete]
+    return inputs.sensors[complete], steps[inputs.usable][complete], inputs.regressors[complete]
 
 
 def _with_and_without_noise(residuals: Floats) -> Floats:

@@ -1,1 +1,1 @@
-"""The event detector: how likely was this event, given those before it?"""
+"""The event detector: does each machine do what it should, in order and in time?"""

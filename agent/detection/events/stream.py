@@ -1,11 +1,13 @@
-"""From scans to events. Training and scoring share this."""
+"""From scans to each machine's events. Training and scoring share this."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from math import isnan
 from typing import NamedTuple
 
 import numpy as np
 
-from agent.detection.model import Event, Layout, TagKind
+from agent.detection.layout import Event, Layout, TagKind
 from agent.detection.steps import StepStream
 from agent.scans import LOST, Block, number_text
 
@@ -13,66 +15,101 @@ WINDOW = 8  # events in one event graph
 STEPS = 8  # overlapping graphs that the GRU runs over
 CONTEXT = WINDOW + STEPS - 1
 UNKNOWN = 0  # stands in a context for the events before a gap; real events count from 1
+FOREVER = 2**61
 
 
 class Burst(NamedTuple):
-    """The events of one scan: a queue for each tag. The order between queues is not known.
+    """One machine's events in one scan: a queue for each tag, in no known order.
 
     In a blind burst, events may be missing at unknown places. Where the place is known, which
     needs a lone event log, the queue holds a LOST event there instead.
     """
 
     row: int
+    time: int
+    machine: int
     queues: list[list[Event]]
     blind: bool
+    unseen: int  # for how long the machine has been out of sight; 0 if it has not
+    states: dict[str, str]  # of its discrete tags that have a good value
+
+    @property
+    def events(self) -> list[Event]:
+        return [event for queue in self.queues for event in queue]
+
+
+class _Scan(NamedTuple):
+    row: int
+    time: int
+    now: list[float]
+    before: list[float]
+    elapsed: int
+    gap: bool
 
 
 class EventStream:
-    def __init__(self, layout: Layout) -> None:
-        self._discrete = layout.names(TagKind.DISCRETE)
-        self._logs = layout.names(TagKind.LOG)
-        self._tags = self._discrete + self._logs
+    def __init__(self, layout: Layout, machines: Sequence[Sequence[str]]) -> None:
+        self._tags = [tag for machine in machines for tag in machine]
+        self._machine_of = [number for number, machine in enumerate(machines) for _ in machine]
+        self._columns = [[self._tags.index(tag) for tag in machine] for machine in machines]
+        self._logs = set(layout.names(TagKind.LOG))
+        self._on_events = layout.on_events
         self._steps = StepStream(layout, self._tags)
         self._states: dict[str, str] = {}
+        self._unseen = [0] * len(machines)
 
-    def feed(self, block: Block) -> list[Burst]:
-        """A burst for each scan that has events or is blind."""
-        values, values_before, gaps = self._steps.feed(block)
-        split = len(self._discrete)
-        now, logs, before = values[:, :split], values[:, split:], values_before[:, :split]
-        if not (block.entries or gaps.any() or (values != values_before).any()):
-            return []
-        blind = np.logical_or.reduce(np.isnan(now) | np.isnan(before) | gaps[:, None], axis=1)
-
-        seen: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    def feed(self, block: Block) -> Iterator[Burst]:
+        """A burst for each scan in which a machine has events or is out of sight."""
+        now, before, elapsed, gaps = self._steps.feed(block)
+        if self._on_events:
+            gaps = elapsed < 0
+        stirred = (now != before) | gaps[:, None]
+        if not (block.entries or stirred.any()):
+            return
+        entries: dict[tuple[int, str], list[str]] = defaultdict(list)
         for row, tag, value in block.entries:
-            seen[row][tag].append(value)
-        for row, column in np.argwhere((now != before) & ~np.isnan(now)).tolist():
-            seen[row][self._discrete[column]].append(number_text(float(now[row, column])))
-        for row, column in np.argwhere(np.isnan(logs)).tolist():
-            seen[row][self._logs[column]].append(LOST)
+            if tag in self._tags:
+                entries[row, tag].append(value)
+                stirred[row, self._tags.index(tag)] = True
+        places = {(row, self._machine_of[column]) for row, column in np.argwhere(stirred).tolist()}
+        for row, machine in sorted(places):
+            step = int(elapsed[row]) if elapsed[row] >= 0 else FOREVER
+            values = now[row].tolist(), before[row].tolist()
+            scan = _Scan(row, int(block.times[row]), *values, step, bool(gaps[row]))
+            burst = self._burst(machine, scan, entries)
+            if burst.queues or burst.blind or burst.unseen:
+                yield burst
 
-        bursts = []
-        for row in sorted({*seen, *np.flatnonzero(blind).tolist()}):
-            queues = []
-            for tag in filter(seen[row].__contains__, self._tags):
-                if tag in self._logs:
-                    queues.append([Event(tag, value) for value in seen[row][tag]])
-                else:
-                    final = now[row, self._discrete.index(tag)]
-                    queues.append(self._changes(tag, seen[row][tag], float(final)))
-            lost = any(event.value == LOST for queue in queues for event in queue)
-            is_blind = bool(blind[row]) or (lost and len(self._tags) > 1)
-            if is_blind or any(queues):
-                bursts.append(Burst(row, [queue for queue in queues if queue], is_blind))
-        return bursts
+    def _burst(self, machine: int, scan: _Scan, entries: dict[tuple[int, str], list[str]]) -> Burst:
+        columns = self._columns[machine]
+        queues, states = [], {}
+        blind = lost = unreadable = False
+        for column in columns:
+            tag, value, earlier = self._tags[column], scan.now[column], scan.before[column]
+            passed = entries.get((scan.row, tag), [])
+            if tag in self._logs:
+                passed = [*passed, LOST] if isnan(value) else passed
+                queues.append([Event(tag, entry) for entry in passed])
+                lost |= LOST in passed
+                continue
+            blind |= scan.gap or isnan(value) or isnan(earlier)
+            if isnan(value):
+                unreadable = True
+                continue
+            if passed or value != earlier:
+                queues.append(self._changes(tag, [*passed, number_text(value)]))
+            states[tag] = self._states[tag]
 
-    def _changes(self, tag: str, passed: list[str], final: float) -> list[Event]:
+        carried = self._unseen[machine]
+        unseen = FOREVER if lost else carried + scan.elapsed if blind or scan.gap else 0
+        self._unseen[machine] = min(unseen, FOREVER) if unreadable else 0
+        blind |= lost and len(columns) > 1
+        return Burst(scan.row, scan.time, machine, [*filter(None, queues)], blind, unseen, states)
+
+    def _changes(self, tag: str, states: list[str]) -> list[Event]:
         """A tag's first known state is no change."""
-        if np.isnan(final):
-            return []
         events = []
-        for state in (*passed, number_text(final)):
+        for state in states:
             if self._states.setdefault(tag, state) != state:
                 self._states[tag] = state
                 events.append(Event(tag, state))

@@ -1,43 +1,71 @@
 """Which tags an anomalous scan is put down to, and in what words."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from agent.detection.sensors.repeats import Runs
 from agent.detection.verdicts import Finding
-from agent.scans import Floats
+from agent.scans import Floats, Integers
 
 TAGS_BLAMED = 5
 BLAMED_FROM = 0.5  # of the strongest tag's suspicion
-REPEATS_WEIGH = 4  # a false value puts its neighbours off too, but only the culprit repeats itself
-OFF, FROZEN, REPLAYED = range(3)
+FROZEN, REPLAYED, JUMPED, OUTSIDE, OFF = range(5)
+# A false value puts its neighbours off too, but only the culprit jumps or repeats itself.
+CULPRIT_WEIGHS = 4
 
 
-def blame(
-    tags: Sequence[str], values: Floats, error: Floats, off: Floats, repeats: Floats, runs: Runs
-) -> tuple[Finding, ...]:
-    """For one scan. `off`, and both rows of `repeats`, are in units of their limits."""
-    suspicion = np.vstack((off, np.where(repeats > 1, REPEATS_WEIGH * repeats, repeats)))
+class Scene(NamedTuple):
+    """One scan, with a column for each sensor."""
+
+    values: Floats
+    signs: Floats  # a row for each from FROZEN to OFF, in units of its limit
+    error: Floats
+    still: Integers
+    lag: Integers
+    origin: Floats
+    seen: Floats
+
+
+def blame(tags: Sequence[str], scene: Scene, threshold: float) -> tuple[Finding, ...]:
+    suspicion = scene.signs.copy()
+    suspicion[:OFF] *= suspicion[:OFF] > threshold
+    suspicion[:OUTSIDE] *= CULPRIT_WEIGHS
+    suspicion[OUTSIDE] = np.minimum(suspicion[OUTSIDE], threshold)  # often a mere consequence
     strongest = suspicion.max(axis=0)
     findings = []
     for column in np.argsort(-strongest)[:TAGS_BLAMED].tolist():
-        tag, value = tags[column], float(values[column])
-        if strongest[column] < BLAMED_FROM * strongest.max() or np.isnan(value):
-            continue
-        expected = value - float(error[column])
-        details = {"tag": tag, "observed": value, "expected": expected}
-        sign = suspicion[:, column].argmax()
-        if sign == FROZEN:
-            details["frozen_for"] = scans = int(runs.still[column])
-            text = f"{tag} is frozen at {value:.6g}, for {scans} scans"
-        elif sign == REPLAYED:
-            details["replayed_from"] = scans = int(runs.lag[column])
-            text = f"{tag} repeats its own values of {scans} scans earlier"
-        else:
-            text = f"{tag} read {_rounded(value, expected)}, expected {_rounded(expected, value)}"
-        findings.append(Finding(tag, float(strongest[column]), (tag,), text, details))
+        tag, value = tags[column], float(scene.values[column])
+        if strongest[column] >= BLAMED_FROM * strongest.max() and not np.isnan(value):
+            text, details = _account(int(suspicion[:, column].argmax()), scene, column)
+            details = {"tag": tag, "observed": value} | details
+            strength = float(strongest[column])
+            findings.append(Finding(tag, (tag,), f"{tag} {text}", details, strength))
     return tuple(findings)
+
+
+def _account(sign: int, scene: Scene, column: int) -> tuple[str, dict[str, Any]]:
+    value = float(scene.values[column])
+    expected = value - float(scene.error[column])
+    if sign == FROZEN:
+        scans = int(scene.still[column])
+        text = f"is frozen at {value:.6g}, for {scans} scans"
+        return text, {"expected": expected, "frozen_for": scans}
+    if sign == REPLAYED:
+        scans = int(scene.lag[column])
+        text = f"repeats its own values of {scans} scans earlier"
+        return text, {"expected": expected, "replayed_from": scans}
+    if sign == JUMPED:
+        origin = float(scene.origin[column])
+        text = f"jumped from {_rounded(origin, value)} to {_rounded(value, origin)}"
+        return text, {"expected": origin}
+    if sign == OUTSIDE:
+        bound = float(np.clip(value, *scene.seen[:, column]))
+        side = "at most" if value > bound else "at least"
+        text = f"read {_rounded(value, bound)}, expected {side} {_rounded(bound, value)}"
+        return text, {"expected": bound}
+    text = f"read {_rounded(value, expected)}, expected {_rounded(expected, value)}"
+    return text, {"expected": expected}
 
 
 def _rounded(value: float, other: float) -> str:

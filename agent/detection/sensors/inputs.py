@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.detection.model import Layout, TagKind
+from agent.detection.layout import Layout, TagKind
 from agent.detection.steps import StepStream
 from agent.scans import Block, Flags, Floats
 
@@ -41,7 +41,7 @@ class InputStream:
 
     def feed(self, block: Block) -> Inputs:
         """The regressors are the sensors, the `levels` among them a scan ago, and the states."""
-        now, before, gaps = self._steps.feed(block)
+        now, before, _, gaps = self._steps.feed(block)
         now, before = (values.clip(-LARGEST_VALUE, LARGEST_VALUE) for values in (now, before))
         missing = np.isnan(now + before).sum(axis=1)
         usable = ~gaps & (missing <= MOST_MISSING * len(self.tags))

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.detection.model import Baseline
+from agent.detection.sensors.glitches import Glitches
 from agent.detection.sensors.inputs import Inputs
-from agent.scans import Floats, Integers
+from agent.detection.sensors.model import Baseline
+from agent.scans import Flags, Floats, Integers
 
 SOFT_CAP = 2.0  # residuals beyond this many sigmas grow only logarithmically
 MOST_BLURRED = 1.5  # a sensor whose sigma grows more for want of missing tags is not judged
@@ -19,6 +20,7 @@ class Residuals(NamedTuple):
 
     error: Floats  # observed less expected, in the tag's units
     size: Floats  # the same in sigmas, softly capped
+    echoes: Flags  # for each scan: the one before was a glitch, so this one is not judged
 
 
 class _Weights(NamedTuple):
@@ -35,22 +37,36 @@ class Predictor:
         self._baseline = baseline
         self._levels = levels
         self._sensors = len(baseline.resolution)
-        self._weights = lru_cache(PATTERNS_REMEMBERED)(self._without)
+        self._switches = np.flatnonzero(~np.isnan(baseline.modes).all(axis=0))
+        self._needed = baseline.modes[:, self._switches]
+        self._weights = lru_cache(len(baseline.modes) + PATTERNS_REMEMBERED)(self._without)
         self._last = np.full((1, self._sensors), np.nan)
+        self._glitches = Glitches(self._sensors)
         self._finest = baseline.coarsest
 
     def feed(self, inputs: Inputs) -> Residuals:
         missing = np.isnan(inputs.regressors)
-        centred = np.where(missing, 0, inputs.regressors - self._baseline.centre)
+        modes = self._modes(inputs.regressors)
+        centred = np.where(missing, 0, inputs.regressors - self._baseline.centre[modes])
         rounding = self._rounding(inputs.sensors)
         error, sigmas = np.empty_like(rounding), np.empty_like(rounding)
-        cuts = (np.flatnonzero((missing[1:] != missing[:-1]).any(axis=1)) + 1).tolist()
+        differs = (missing[1:] != missing[:-1]).any(axis=1) | (modes[1:] != modes[:-1])
+        cuts = (np.flatnonzero(differs) + 1).tolist()
         for rows in map(slice, [0, *cuts], [*cuts, None]):
-            weights = self._weights(missing[rows.start].tobytes())
+            weights = self._weights(int(modes[rows.start]), missing[rows.start].tobytes())
             exact = centred[rows] @ weights.to_sigmas
             error[rows] = exact * weights.sigma
             sigmas[rows] = exact / np.sqrt(1 + rounding[rows] @ weights.to_rounding)
-        return Residuals(error, SOFT_CAP * np.arcsinh(sigmas / SOFT_CAP))
+        echoes = self._glitches.feed(sigmas)
+        error[echoes] = sigmas[echoes] = 0
+        return Residuals(error, SOFT_CAP * np.arcsinh(sigmas / SOFT_CAP), echoes)
+
+    def _modes(self, regressors: Floats) -> Integers:
+        """The mode that fits; no two do, but for mode 0."""
+        held = regressors[:, None, self._switches]
+        fits = ((held == self._needed) | np.isnan(self._needed)).all(axis=2)
+        modes: Integers = fits @ np.arange(len(self._needed))
+        return modes
 
     def _rounding(self, values: Floats) -> Floats:
         """The variance to allow each sensor for coming in coarser steps than it did in training.
@@ -65,9 +81,9 @@ class Predictor:
         variance: Floats = np.maximum(finest - self._baseline.resolution, 0) ** 2
         return variance
 
-    def _without(self, pattern: bytes) -> _Weights:
+    def _without(self, mode: int, pattern: bytes) -> _Weights:
         gone, sensors = np.frombuffer(pattern, bool), self._sensors
-        precision, scale = self._baseline.precision, self._baseline.scale
+        precision, scale = self._baseline.precision[mode], self._baseline.scale
         explained = np.linalg.solve(precision[np.ix_(gone, gone)], precision[gone, :sensors])
         columns = precision[:, :sensors] - precision[:, gone] @ explained
         judged = columns.diagonal() * MOST_BLURRED**2 > precision.diagonal()[:sensors]

@@ -1,0 +1,74 @@
+"""Legal events at the wrong frequencies: a CUSUM for each choice that a machine has."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import log
+
+from agent.detection.events.forecast import States, Walker
+from agent.detection.layout import Event
+from agent.detection.verdicts import Finding
+
+ODDS = 4.0  # each test is for an event whose odds have grown by this much
+LEAST_VARIANCE = 20.0  # of its count in training, for its odds to be known well enough
+MOST_REMEMBERED = 1.05  # of the limit
+CLEARS_BELOW = 0.8
+EVENTS_TO_EXPIRY = 1_000  # for a choice that the machine no longer comes to
+
+
+@dataclass
+class _Test:
+    evidence: float = 0.0
+    visits: int = 0  # since the evidence was last 0
+    taken: int = 0
+
+
+class Frequencies:
+    def __init__(self, walker: Walker, vocabulary: Sequence[Event], limit: float) -> None:
+        self._walker = walker
+        self._vocabulary = vocabulary
+        self._limit = limit
+        self._tests: dict[tuple[int, int], _Test] = {}
+        self._raised: dict[tuple[int, int], tuple[int, Finding]] = {}
+        self._events = 0
+        self.peak = 0.0
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for _, finding in self._raised.values()]
+
+    def count(self, states: States, previous: int, came: int) -> None:
+        """The deepest state knows the choice best; the shallowest pools many that are rare."""
+        self._events += 1
+        for state in {*states[:1], *states[-1:]}:
+            exits = self._walker.exits[state]
+            visits = sum(exits.values())
+            for event, count in exits.items():
+                usual = count / visits
+                if count * (1 - usual) >= LEAST_VARIANCE:
+                    self._update((state, event), previous, event == came, usual)
+        if self._raised:
+            self._raised = {k: v for k, v in self._raised.items() if v[0] > self._events}
+
+    def _update(self, key: tuple[int, int], previous: int, taken: bool, usual: float) -> None:
+        test = self._tests.setdefault(key, _Test())
+        test.evidence += taken * log(ODDS) - log(1 + (ODDS - 1) * usual)
+        test.evidence = min(test.evidence, MOST_REMEMBERED * self._limit)
+        test.visits += 1
+        test.taken += taken
+        self.peak = max(self.peak, test.evidence)
+        if test.evidence < CLEARS_BELOW * self._limit:
+            if self._raised.pop(key, None) or test.evidence <= 0:
+                del self._tests[key]
+        elif key in self._raised or test.evidence > self._limit:
+            finding = self._finding(previous, key[1], test, usual)
+            self._raised[key] = (self._events + EVENTS_TO_EXPIRY, finding)
+
+    def _finding(self, previous: int, number: int, test: _Test, usual: float) -> Finding:
+        after, event = self._vocabulary[previous - 1], self._vocabulary[number - 1]
+        expected = usual * test.visits
+        text = (
+            f"{event} followed {after} {test.taken} times in {test.visits}, "
+            f"expected about {expected:.0f}"
+        )
+        details = {"event": str(event), "observed": test.taken, "expected": expected}
+        return Finding(f"{event} too often", (event.tag,), text, details)

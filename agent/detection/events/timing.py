@@ -1,0 +1,109 @@
+"""Waits that are too long or too short. Training and scoring share the stopwatch."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from agent.detection.events.model import Timing, Wait
+from agent.detection.events.stream import FOREVER, Burst
+from agent.detection.verdicts import Finding
+from agent.errors import listing
+from agent.times import SECOND, round_duration
+
+DEPTH = 3  # steps that a wait may depend on
+
+
+class Lap(NamedTuple):
+    after: tuple[str, ...]
+    wait: int
+    step: str | None  # that ended it; None if the wait may have been longer
+
+
+class Stopwatch:
+    """Times the waits between the events of some of a machine's tags."""
+
+    def __init__(self, tags: Collection[str], quickest: int) -> None:
+        self._tags = tags
+        self._quickest = quickest
+        self._exact = False
+        self.after: tuple[str, ...] = ()
+        self.since: int | None = None
+
+    def take(self, burst: Burst) -> Iterator[Lap]:
+        if self.since is None or burst.unseen > self._quickest:
+            if self.since is not None and burst.time - burst.unseen > self.since:
+                yield Lap(self.after, burst.time - burst.unseen - self.since, None)
+            self.after, self.since, self._exact = (), burst.time, False
+            return
+        queues = [queue for queue in burst.queues if queue[0].tag in self._tags]
+        steps = [str(event) for queue in queues for event in queue]
+        for step in [" and ".join(steps)] if len(queues) > 1 else steps:
+            exact = self._exact and not burst.unseen
+            yield Lap(self.after, burst.time - self.since, step if exact else None)
+            self.after, self.since = (*self.after, step)[-DEPTH:], burst.time
+            self._exact = not burst.unseen
+
+
+def endings(steps: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """From none of the steps to all of them."""
+    return (steps[start:] for start in range(len(steps), -1, -1))
+
+
+class Timer:
+    def __init__(self, timing: Timing, lenience: float) -> None:
+        self._tags = timing.tags
+        self._stopwatch = Stopwatch(timing.tags, timing.quickest)
+        self._longest = {wait.steps: wait for wait in timing.longest}
+        self._shortest = {wait.steps: wait for wait in timing.shortest}
+        self._lenience = lenience
+        self._running: Wait | None = None
+        self._states: Mapping[str, str] = {}
+        self.due = FOREVER  # from when the present wait is too long
+
+    def take(self, burst: Burst) -> list[Finding]:
+        """What came too soon or too late."""
+        watch = self._stopwatch
+        findings = [self.overdue()] if burst.time - burst.unseen > self.due else []
+        for lap in watch.take(burst):
+            if lap.step and self._shortest:
+                bound = _most_specific(self._shortest, (*lap.after, lap.step))
+                if bound and lap.wait * self._lenience < bound.limit:
+                    findings.append(self._too_soon(lap, bound, burst))
+        self._running, self._states = _most_specific(self._longest, watch.after), burst.states
+        self.due = FOREVER
+        if self._running and watch.since is not None:
+            self.due = watch.since + int(self._lenience * self._running.limit)
+            if self.due >= burst.time - burst.unseen:  # time out of sight does not count
+                self.due += burst.unseen
+        return findings
+
+    def overdue(self) -> Finding:
+        assert self._running
+        seen, limit = self._running.seen, int(self._lenience * self._running.limit)
+        tag, after = self._tags[0], self._stopwatch.after[-1:]
+        if len(self._tags) == 1 and tag in self._states:
+            what = f"{tag} has stayed at {self._states[tag]}"
+        elif after:
+            what = f"nothing has followed {after[0]}"
+        else:
+            what = f"there has been no event of {listing(self._tags)}"
+        text = f"{what} for over {round_duration(limit)}, expected at most {round_duration(seen)}"
+        details = {"after": after} | _in_seconds(limit, seen)
+        return Finding(f"wait for {tag}", self._running.awaited or self._tags, text, details)
+
+    def _too_soon(self, lap: Lap, bound: Wait, burst: Burst) -> Finding:
+        text = (
+            f"{lap.step} came {round_duration(lap.wait)} after {lap.after[-1]}, "
+            f"expected at least {round_duration(bound.seen)}"
+        )
+        details = {"event": lap.step} | _in_seconds(lap.wait, bound.seen)
+        tags = tuple(queue[0].tag for queue in burst.queues if queue[0].tag in self._tags)
+        return Finding(f"{lap.step} too soon", tags, text, details)
+
+
+def _most_specific(waits: Mapping[tuple[str, ...], Wait], steps: tuple[str, ...]) -> Wait | None:
+    known = [waits[ending] for ending in endings(steps) if ending in waits]
+    return known[-1] if known else None
+
+
+def _in_seconds(observed: int, expected: int) -> dict[str, float]:
+    return {"observed": observed / SECOND, "expected": expected / SECOND}
