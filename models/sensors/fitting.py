@@ -1,5 +1,7 @@
 """Fitting of ACUDL to normal samples."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -13,9 +15,11 @@ FEWEST_STEPS, MOST_STEPS = 100, 600
 MIXTURE_SAMPLES = 8_192
 
 
-def fit_acudl(samples: Tensor, progress: Progress) -> Acudl:
+def fit_acudl(
+    samples: Tensor, progress: Progress, build: Callable[[Tensor], Acudl] = Acudl
+) -> Acudl:
     banked = torch.randperm(len(samples))[:BANK]
-    network = Acudl(samples[banked])
+    network = build(samples[banked])
     optimiser = torch.optim.Adam(network.parameters(), 3e-3)
     steps = min(max(EPOCHS * len(samples) // BATCH, FEWEST_STEPS), MOST_STEPS)
     for _ in progress(range(steps), "Learning sensors"):

@@ -39,13 +39,13 @@ class AdaptiveGraph(nn.Module):
         error = torch.zeros(())
         if self.training:
             empty = torch.zeros(len(samples), len(bank))
-            error = self._adapt(
+            error = self.adapt(
                 empty.scatter(1, first, first_weights), empty.scatter(1, learnt, learnt_weights)
             )
         weights = ((1 - self.blend) * first_weights, self.blend * learnt_weights)
         return Edges(torch.cat((first, learnt), dim=1), torch.cat(weights, dim=1), error)
 
-    def _adapt(self, first: Tensor, learnt: Tensor) -> Tensor:
+    def adapt(self, first: Tensor, learnt: Tensor) -> Tensor:
         """Update ε and K from the two graphs as matrices, and return the graph error."""
         in_first, in_learnt = first > 0, learnt > 0
         self.blend = 1 - float((in_first ^ in_learnt).sum() / (in_first | in_learnt).sum())

@@ -55,7 +55,7 @@ class Acudl(nn.Module):
         attention = torch.softmax(
             nn.functional.leaky_relu(scores, 0.2) + (edges.weights[..., None] + 1e-9).log(), dim=1
         )
-        fused = self.encoder(samples) + (attention * neighbours).sum(dim=1)
+        fused = self.fuse(self.encoder(samples), (attention * neighbours).sum(dim=1))
         rebuilt = self.decoder(fused)
 
         # The distance is unbounded, so a sample far outside the training range cannot saturate.
@@ -64,6 +64,9 @@ class Acudl(nn.Module):
             _length(samples) * _length(rebuilt)
         )
         return Encoded(torch.cat((1 - cosine, distance, fused), dim=1), distance, edges.error)
+
+    def fuse(self, original: Tensor, correlation: Tensor) -> Tensor:
+        return original + correlation
 
     def loss(self, samples: Tensor, own: Tensor) -> Tensor:
         """Equation 16. Fits the mixture to the samples on the way."""
