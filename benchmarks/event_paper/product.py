@@ -1,0 +1,36 @@
+"""The product, trained and asked through the `agent` command."""
+
+from pathlib import Path
+
+import numpy as np
+
+from agent.detection.runtime import Network
+from agent.model_file import load_model
+from agent.scans import Floats
+from benchmarks.command import agent, score
+from benchmarks.event_paper.predictors import contexts
+from benchmarks.paper import EVENTS
+
+
+class Product:
+    def __init__(self, training: str, seed: int, work: Path) -> None:
+        self._model = work / f"paper-{seed}.model"
+        agent(
+            "train", self._recording(training), "--events", "event", "--out", self._model,
+            "--seed", seed,
+        )  # fmt: skip
+
+    def probabilities(self, events: str) -> Floats:
+        rows = score(self._model, self._recording(events))
+        return np.array([float(row["event_probability"] or "nan") for row in rows])
+
+    def distributions(self, events: str) -> Floats:
+        """`agent score` gives only the probability of what came, so this runs the int8 graph."""
+        model = load_model(self._model).events
+        assert model and "".join(event.value for event in model.limits.vocabulary) == EVENTS
+        return Network(model.graph)(contexts(events)).astype(np.float64)
+
+    def _recording(self, events: str) -> Path:
+        path = self._model.with_suffix(".csv")
+        path.write_text("time,event\n" + "".join(f"{t},{e}\n" for t, e in enumerate(events)))
+        return path
