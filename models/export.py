@@ -9,7 +9,7 @@ import torch
 from onnx import helper, numpy_helper
 
 OPSET = 17
-KEPT_IN_FLOAT = ("mixture.", "windows", "adjacency")  # covariances, and fixed structure
+KEPT_IN_FLOAT = ("windows", "adjacency")  # fixed structure
 SMALLEST_QUANTISED = 128  # below this many weights, the scales cost more than is saved
 
 

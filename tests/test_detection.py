@@ -207,12 +207,15 @@ def test_a_level_that_jumps_and_stays_is_named(water_model, normal):
     assert alert.summary.startswith("LT201 jumped from ")
 
 
-def test_a_level_that_creeps_out_of_its_range_is_named(water_model, normal):
-    scans = changed(normal, "LT201", slice(None), lambda values: values + np.arange(600) / 12)
+def test_a_level_that_creeps_out_of_its_range_is_named(water_model):
+    scans = changed(
+        simulated("water", 3_000), "LT201", slice(None), lambda v: v + np.arange(3_000) / 70
+    )
     # With its witnesses gone, nothing else can tell.
     scans = changed(scans, "PT201", slice(None), lambda values: values * np.nan)
     scans = changed(scans, "FT301", slice(None), lambda values: values * np.nan)
-    assert "expected at most" in alerts_of(judge(water_model, scans))[0].summary
+    texts = [f.text for verdict in judge(water_model, scans).verdicts for f in verdict.findings]
+    assert any(text.startswith("LT201 read") and "expected at most" in text for text in texts)
 
 
 @pytest.mark.parametrize(("tag", "by"), [("FT101", 0.4), ("PT101", 0.05), ("PT201", 0.1)])

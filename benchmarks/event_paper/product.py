@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from agent.detection.runtime import Network
+from agent.detection.events.forecast import Forecaster
 from agent.model_file import load_model
 from agent.scans import Floats
 from benchmarks.command import agent, score
@@ -25,10 +25,12 @@ class Product:
         return np.array([float(row["event_probability"] or "nan") for row in rows])
 
     def distributions(self, events: str) -> Floats:
-        """`agent score` gives only the probability of what came, so this runs the int8 graph."""
+        """`agent score` gives only the probability of what came, so this asks the model."""
         model = load_model(self._model).events
         assert model and "".join(event.value for event in model.limits.vocabulary) == EVENTS
-        return Network(model.graph)(contexts(events)).astype(np.float64)
+        forecaster = Forecaster(model)
+        pasts = map(tuple, contexts(events).tolist())
+        return np.array([forecaster.forecast(past, forecaster.walker.walk(past)) for past in pasts])
 
     def _recording(self, events: str) -> Path:
         path = self._model.with_suffix(".csv")

@@ -19,7 +19,7 @@ LEAST_SCANS = 200
 SCANS_PER_REGRESSOR = 4
 SCORED_AT_ONCE = 8_192
 ENERGY_MARGIN = 2.25  # from what held-out data rarely reaches to the limit
-LEAST_ENERGY_SPAN = 25.0  # keeps a short or dead-still held-out stretch from setting a hair trigger
+LEAST_ENERGY_SPAN = 50.0  # keeps a short or dead-still held-out stretch from setting a hair trigger
 STRETCH = 20
 
 
@@ -39,7 +39,7 @@ def train_sensors(layout: Layout, split: Split, progress: Progress) -> Trained[S
     levels, counters = stream.levels, stream.counters
     baseline = fit_baseline(values[:cut], regressors[:cut], levels, counters)
     inputs = Inputs(values, np.ones(len(values), bool), values, regressors)
-    _, residuals, echoes = Predictor(baseline, levels).feed(inputs)
+    _, residuals, echoes = Predictor(baseline, levels, layout.interval).feed(inputs)
     residuals[:-1][echoes[1:]] = 0  # as the evidence will have it once a glitch is forgotten
     tag_limits = fit_tag_limits(layout, baseline, values, steps, residuals, cut)
 

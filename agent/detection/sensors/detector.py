@@ -26,7 +26,7 @@ class SensorDetector:
 
     def __init__(self, layout: Layout, model: SensorModel, settings: Settings) -> None:
         self._inputs = InputStream(layout)
-        self._predictor = Predictor(model.baseline, self._inputs.levels)
+        self._predictor = Predictor(model.baseline, self._inputs.levels, layout.interval)
         self._evidence = Evidence(model.tag_limits.averages)
         self._repeats = Repeats(len(layout.sensors))
         self._envelope = Envelope(model.tag_limits)

@@ -2,27 +2,43 @@
 
 import numpy as np
 
-from agent.scans import Flags, Floats
+from agent.scans import Flags, Floats, Integers
+from agent.times import SECOND
 
-SUDDEN_FROM = 4.0  # sigmas
-CONFIRMED_FROM = 2.5  # sigmas
-CONFIRMED_SHARE = 0.25  # of the first scan's
+SUDDEN_FROM = 6.0  # sigmas
+QUIET_BELOW = 4.0
+STILL_OFF_FROM = 0.5  # of the first scan's residual
+# Forgiving a glitch delays an attack that begins with one by a few scans. Where scans are far
+# apart that is a long time, and glitches are too seldom caught to be a nuisance.
+FORGIVEN_UP_TO = 60 * SECOND
 
 
 class Glitches:
-    def __init__(self, sensors: int) -> None:
+    def __init__(self, sensors: int, levels: Integers, interval: int) -> None:
+        self._sudden_from = SUDDEN_FROM if interval <= FORGIVEN_UP_TO else np.inf
+        self._sensors = sensors
+        self._levels = levels
         self._past = np.zeros((2, sensors))
 
-    def feed(self, sigmas: Floats) -> Flags:
-        """The echoes: scans after one that was suddenly far off, and not off in the same way."""
+    def feed(self, sigmas: Floats, to_sigmas: Floats) -> Flags:
+        """The echoes: scans after a sudden residual, of which nothing else is left."""
         series = np.concatenate((self._past, sigmas))
         self._past = series[-2:]
-        far = np.abs(series[:-1]).max(axis=1) > SUDDEN_FROM
+        far = np.abs(series[:-1]).max(axis=1) > self._sudden_from
         echoes: Flags = far[1:] & ~far[:-1]
         for row in np.flatnonzero(echoes):
-            first = series[row + 1]
-            length = np.linalg.norm(first)
-            echoes[row] = sigmas[row] @ first / length < max(
-                CONFIRMED_FROM, CONFIRMED_SHARE * length
-            )
+            echoes[row] = self._is_echo(series[row + 1], sigmas[row], to_sigmas)
         return echoes
+
+    def _is_echo(self, first: Floats, second: Floats, to_sigmas: Floats) -> bool:
+        worst = int(np.abs(first).argmax())
+        effects = to_sigmas[self._sensors :]
+        own = effects[np.flatnonzero(self._levels == worst)]
+        states = effects[len(self._levels) :]
+        # A value that stays wrong is taken over by the next prediction, and leaves no residual.
+        inertia = -own[:, worst].sum() / (to_sigmas[worst, worst] or 1)
+        if second[worst] / first[worst] + inertia > STILL_OFF_FROM:
+            return False
+        causes = np.concatenate((own, states[len(states) // 2 :])).T
+        rest = second - causes @ np.linalg.lstsq(causes, second)[0]
+        return bool(np.abs(rest).max() < QUIET_BELOW)

@@ -33,7 +33,7 @@ class Predictor:
     """The regressors are taken as jointly normal, so one precision matrix holds every
     regression, with or without any tag."""
 
-    def __init__(self, baseline: Baseline, levels: Integers) -> None:
+    def __init__(self, baseline: Baseline, levels: Integers, interval: int) -> None:
         self._baseline = baseline
         self._levels = levels
         self._sensors = len(baseline.resolution)
@@ -41,7 +41,7 @@ class Predictor:
         self._needed = baseline.modes[:, self._switches]
         self._weights = lru_cache(len(baseline.modes) + PATTERNS_REMEMBERED)(self._without)
         self._last = np.full((1, self._sensors), np.nan)
-        self._glitches = Glitches(self._sensors)
+        self._glitches = Glitches(self._sensors, levels, interval)
         self._finest = baseline.coarsest
 
     def feed(self, inputs: Inputs) -> Residuals:
@@ -50,6 +50,7 @@ class Predictor:
         centred = np.where(missing, 0, inputs.regressors - self._baseline.centre[modes])
         rounding = self._rounding(inputs.sensors)
         error, sigmas = np.empty_like(rounding), np.empty_like(rounding)
+        echoes = np.empty(len(rounding), bool)
         differs = (missing[1:] != missing[:-1]).any(axis=1) | (modes[1:] != modes[:-1])
         cuts = (np.flatnonzero(differs) + 1).tolist()
         for rows in map(slice, [0, *cuts], [*cuts, None]):
@@ -57,7 +58,7 @@ class Predictor:
             exact = centred[rows] @ weights.to_sigmas
             error[rows] = exact * weights.sigma
             sigmas[rows] = exact / np.sqrt(1 + rounding[rows] @ weights.to_rounding)
-        echoes = self._glitches.feed(sigmas)
+            echoes[rows] = self._glitches.feed(sigmas[rows], weights.to_sigmas)
         error[echoes] = sigmas[echoes] = 0
         return Residuals(error, SOFT_CAP * np.arcsinh(sigmas / SOFT_CAP), echoes)
 
