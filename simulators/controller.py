@@ -51,7 +51,7 @@ class Controller:
             return meant
         fires = {
             "delay": False,
-            "hasten": meant or self._waited > 0,
+            "hasten": meant or self._waited == 1,
             "setpoint": self._choice.is_ready(self._waited, levels, attack.by),
             "skew": meant,
         }[attack.kind]

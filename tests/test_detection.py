@@ -196,7 +196,7 @@ def test_hysteresis_joins_the_alerts_of_a_score_that_hovers(water_model):
 @pytest.mark.parametrize("tag", simulated("water", 1).tags[:9])
 @pytest.mark.parametrize("by", [-1_000, 3])
 def test_spikes_of_one_scan_are_no_attack(water_model, normal, tag, by):
-    scans = changed(normal, tag, slice(50, None, 61), lambda values: values + by)
+    scans = changed(normal, tag, [*range(50, 600, 61), 52], lambda values: values + by)
     assert alerts_of(judge(water_model, scans)) == []
 
 

@@ -234,3 +234,20 @@ def test_a_ceiling_is_passed_as_rarely_as_it_says(size):
     beyond_the_largest = samples.max(axis=1) + rng.exponential(size=len(samples))
     passed = np.mean(beyond_the_largest > [ceiling(row, 10) for row in samples])
     assert passed == pytest.approx(0.1, abs=0.02)
+
+
+def test_a_return_to_the_state_that_training_began_in_is_no_attack():
+    model = train([block({"mode": [1] * 200 + [2] * 200})]).model
+    assert event_alerts(model, block({"mode": [2] * 9 + [1] * 9})) == []
+
+
+def test_a_log_in_which_new_kinds_keep_coming_does_not_flood():
+    def log(seed):
+        kinds = np.random.default_rng(seed).zipf(1.5, 600)
+        return block(
+            {"log": [0] * 600}, [(row, "log", str(k)) for row, k in enumerate(kinds)], ["log"]
+        )
+
+    model = train([log(0)]).model
+    assert any("new kinds of event kept coming" in line for line in model.report)
+    assert event_alerts(model, log(1)) == []

@@ -22,6 +22,7 @@ LOWEST_THRESHOLD = 1e-7
 MARGIN = 1 / 3  # the threshold is at most this share of the least likely held-out event
 ODDS = 10
 OUTLIERS = 1e-4
+LEAST_NEWCOMERS = 5
 LEAST_FREQUENCY_LIMIT = 20.0  # which chance reaches once in e^20 choices
 
 
@@ -61,6 +62,12 @@ def threshold(probabilities: Floats, weight: float) -> float:
     surprises = surprises[int(OUTLIERS * len(surprises)) :]
     allowed = min(MARGIN * np.exp(-surprises[0]), np.exp(-ceiling(surprises, ODDS)))
     return float(np.clip(allowed, LOWEST_THRESHOLD, HIGHEST_THRESHOLD))
+
+
+def newcomers(counts: Sequence[int]) -> float:
+    """As many new kinds will come as came only once (Good and Turing). A few are no such sign."""
+    once = counts.count(1)
+    return once / sum(counts) if once >= max(LEAST_NEWCOMERS, sum(counts) / 1_000) else 0
 
 
 def frequency_limit(walker: Walker, vocabulary: Sequence[Event], sequence: Integers) -> float:

@@ -37,6 +37,8 @@ def _checks(machine: Machine) -> Iterator[str]:
         yield f"alerts on an event with a probability below {100 * machine.threshold:.2g}%"
     else:
         yield "too few events to judge their order"
+    if machine.newcomers:
+        yield "new kinds of event kept coming, so one more is not taken as impossible"
     if waits := sum(len(timing.longest) + len(timing.shortest) for timing in machine.timings):
         yield f"time limits: {waits}"
     if machine.exclusions:

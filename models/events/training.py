@@ -9,9 +9,9 @@ from agent.detection.events.forecast import Walker
 from agent.detection.events.model import EventLimits, EventModel, Machine
 from agent.detection.events.stream import CONTEXT, FOREVER, UNKNOWN, Burst, EventStream
 from agent.detection.layout import Event, Layout
-from agent.scans import LOST, Block, Integers
+from agent.scans import LOST, Block, Integers, number_text
 from models.events.automaton import learn_automaton
-from models.events.calibration import choose_blend, frequency_limit, threshold
+from models.events.calibration import choose_blend, frequency_limit, newcomers, threshold
 from models.events.examples import examples, numbered
 from models.events.exclusions import find_exclusions
 from models.events.fitting import fit_network
@@ -35,7 +35,8 @@ def train_events(
     groups = find_machines(layout, split.whole)
     whole = [_bursts(layout, groups, run) for run in split.whole]
     counts = Counter(e for run in whole for burst in run for e in burst.events if e.value != LOST)
-    vocabulary = tuple(sorted(counts))
+    states = {Event(tag.name, number_text(state)) for tag in layout.tags for state in tag.states}
+    vocabulary = tuple(sorted({*counts, *states}))
     if counts.total() < LEAST_EVENTS and sum(map(len, split.whole)) < LEAST_SCANS:
         raise TooLittleData(
             f"there are {counts.total()} events, and it needs {LEAST_EVENTS}, "
@@ -73,6 +74,7 @@ def train_events(
         Machine(
             tags=tags,
             threshold=threshold(probabilities[_of(tags, vocabulary)[checked[:, -1] - 1]], weight),
+            newcomers=newcomers([n for event, n in counts.items() if event.tag in tags]),
             frequency_limit=frequency_limit(walker, vocabulary, numbered(runs, vocabulary, rng)),
             timings=fit_timings(layout, tags, runs),
             exclusions=find_exclusions(layout, runs),

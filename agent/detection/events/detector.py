@@ -29,7 +29,9 @@ class _Checks:
 
     def take(self, burst: Burst) -> list[Finding]:
         self._states.take(burst)
-        return [finding for timer in self._timers for finding in timer.take(burst)]
+        tags = {queue[0].tag for queue in burst.queues}
+        timers = (t for t in self._timers if burst.unseen or not tags.isdisjoint(t.tags))
+        return [finding for timer in timers for finding in timer.take(burst)]
 
     @property
     def due(self) -> float:

@@ -56,6 +56,7 @@ class Machine(Record):
 
     tags: tuple[str, ...]
     threshold: float  # 0 where too few events came to judge their order
+    newcomers: float  # the chance of a new kind of event, where training kept meeting them
     frequency_limit: float
     timings: tuple[Timing, ...]
     exclusions: tuple[tuple[Event, Event], ...]  # states that never last together

@@ -2,8 +2,8 @@
 
 import random
 from collections.abc import Iterator
-
-import numpy as np
+from heapq import nlargest
+from operator import itemgetter
 
 from agent.detection.events.forecast import NO_CONTEXT, Forecaster, States
 from agent.detection.events.frequency import Frequencies
@@ -24,7 +24,7 @@ class Order:
 
     def __init__(self, forecaster: Forecaster, machine: Machine, settings: Settings) -> None:
         self._forecaster = forecaster
-        self._impossible_below = machine.threshold
+        self._machine = machine
         self._threshold = settings.event_limit(machine.threshold)
         self._rng = random.Random(0)
         self._context = NO_CONTEXT
@@ -77,10 +77,10 @@ class Order:
             return verdict._replace(reason="the events before it are not known")
 
         probability = self._probability(event)
-        anomalous = number == UNKNOWN or probability < self._threshold
+        anomalous = not probability or probability < self._threshold
         findings = (self._finding(event, probability),) if anomalous else ()
         # After a break in the sequence, what came before says nothing about what comes next.
-        if number == UNKNOWN or probability < self._impossible_below:
+        if number == UNKNOWN or probability < self._machine.threshold:
             self._forget()
         self.frequencies.count(self._states, self._context[-1], number)
         self._remember(number)
@@ -96,14 +96,15 @@ class Order:
     def _probability(self, event: Event) -> float:
         if number := self._forecaster.numbers.get(event):
             return float(self._forecaster.forecast(self._context, self._states)[number - 1])
-        return 0.0
+        return self._machine.newcomers
 
     def _expected(self) -> list[tuple[Event, float]]:
         if self._context == NO_CONTEXT:
             return []
         chances = self._forecaster.forecast(self._context, self._states)
-        places = np.argsort(-chances)[:EXPECTED_SHOWN].tolist()
-        best, *others = ((self._forecaster.vocabulary[p], float(chances[p])) for p in places)
+        pairs = zip(self._forecaster.vocabulary, chances.tolist(), strict=True)
+        own = (pair for pair in pairs if pair[0].tag in self._machine.tags)
+        best, *others = nlargest(EXPECTED_SHOWN, own, itemgetter(1))
         return [best, *(pair for pair in others if pair[1] >= EXPECTED_FROM)]
 
     def _finding(self, event: Event, probability: float) -> Finding:

@@ -50,7 +50,7 @@ def endings(steps: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
 
 class Timer:
     def __init__(self, timing: Timing, lenience: float) -> None:
-        self._tags = timing.tags
+        self.tags = timing.tags
         self._stopwatch = Stopwatch(timing.tags, timing.quickest)
         self._longest = {wait.steps: wait for wait in timing.longest}
         self._shortest = {wait.steps: wait for wait in timing.shortest}
@@ -79,16 +79,16 @@ class Timer:
     def overdue(self) -> Finding:
         assert self._running
         seen, limit = self._running.seen, int(self._lenience * self._running.limit)
-        tag, after = self._tags[0], self._stopwatch.after[-1:]
-        if len(self._tags) == 1 and tag in self._states:
+        tag, after = self.tags[0], self._stopwatch.after[-1:]
+        if len(self.tags) == 1 and tag in self._states:
             what = f"{tag} has stayed at {self._states[tag]}"
         elif after:
             what = f"nothing has followed {after[0]}"
         else:
-            what = f"there has been no event of {listing(self._tags)}"
+            what = f"there has been no event of {listing(self.tags)}"
         text = f"{what} for over {round_duration(limit)}, expected at most {round_duration(seen)}"
         details = {"after": after} | _in_seconds(limit, seen)
-        return Finding(f"wait for {tag}", self._running.awaited or self._tags, text, details)
+        return Finding(f"wait for {tag}", self._running.awaited or self.tags, text, details)
 
     def _too_soon(self, lap: Lap, bound: Wait, burst: Burst) -> Finding:
         text = (
@@ -96,7 +96,7 @@ class Timer:
             f"expected at least {round_duration(bound.seen)}"
         )
         details = {"event": lap.step} | _in_seconds(lap.wait, bound.seen)
-        tags = tuple(queue[0].tag for queue in burst.queues if queue[0].tag in self._tags)
+        tags = tuple(queue[0].tag for queue in burst.queues if queue[0].tag in self.tags)
         return Finding(f"{lap.step} too soon", tags, text, details)
 
 

@@ -23,11 +23,13 @@ class Glitches:
     def feed(self, sigmas: Floats, to_sigmas: Floats) -> Flags:
         """The echoes: scans after a sudden residual, of which nothing else is left."""
         series = np.concatenate((self._past, sigmas))
+        far = np.abs(series).max(axis=1) > self._sudden_from
+        echoes = np.zeros(len(sigmas), bool)
+        for row in np.flatnonzero(far[1:-1]):
+            sudden = far[row + 1] and not far[row]
+            if sudden and self._is_echo(series[row + 1], sigmas[row], to_sigmas):
+                echoes[row], far[row + 2], series[row + 2] = True, False, 0
         self._past = series[-2:]
-        far = np.abs(series[:-1]).max(axis=1) > self._sudden_from
-        echoes: Flags = far[1:] & ~far[:-1]
-        for row in np.flatnonzero(echoes):
-            echoes[row] = self._is_echo(series[row + 1], sigmas[row], to_sigmas)
         return echoes
 
     def _is_echo(self, first: Floats, second: Floats, to_sigmas: Floats) -> bool:
