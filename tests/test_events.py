@@ -251,3 +251,12 @@ def test_a_log_in_which_new_kinds_keep_coming_does_not_flood():
     model = train([log(0)]).model
     assert any("new kinds of event kept coming" in line for line in model.report)
     assert event_alerts(model, log(1)) == []
+
+
+def test_an_event_that_is_rare_only_for_want_of_context_is_no_attack():
+    rng = random.Random(0)
+    cycles = ["xyza" + "ba" * 150 + "c" if rng.random() < 0.2 else "xyzab" for _ in range(100)]
+    model = train([log_block("".join(cycles).replace("bac", "bqac"))]).model
+    verdict = judge(model, log_block("ac"), event_threshold=0.02).verdicts[1]
+    assert verdict.score < 0.02
+    assert not verdict.anomalous

@@ -52,7 +52,7 @@ class EventDetector:
         machines, forecaster = model.limits.machines, Forecaster(model)
         self._stream = EventStream(layout, [machine.tags for machine in machines])
         self._checks = [_Checks(layout, machine, forecaster, settings) for machine in machines]
-        self._guards = Guards(layout, model.limits.guards, settings.lenience)
+        self._guards = Guards(model.limits.guards, settings.lenience)
         self._due = [checks.due for checks in self._checks]
         self._calm_events, self._calm_scans = 0, SCANS_TO_SETTLE
 

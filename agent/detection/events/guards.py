@@ -1,12 +1,11 @@
 """An event that comes at the wrong process value, such as a pump that stops at another level."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 
 from agent.detection.events.model import Guard
 from agent.detection.events.stream import Burst
-from agent.detection.layout import Event, Layout
-from agent.detection.steps import StepStream
+from agent.detection.layout import Event
 from agent.detection.verdicts import Finding
 from agent.scans import Block
 
@@ -14,17 +13,15 @@ from agent.scans import Block
 class Guards:
     """Both the event's scan and the one before must be wrong, as either may hold a glitch."""
 
-    def __init__(self, layout: Layout, guards: Sequence[Guard], lenience: float) -> None:
-        self._tags = list(dict.fromkeys(guard.tag for guard in guards))
-        self._steps = StepStream(layout, self._tags)
+    def __init__(self, guards: Sequence[Guard], lenience: float) -> None:
+        self._blocks: deque[Block] = deque(maxlen=2)
         self._lenience = lenience
         self._guards: dict[Event, list[Guard]] = defaultdict(list)
         for guard in guards:
             self._guards[guard.event].append(guard)
 
     def feed(self, block: Block) -> None:
-        if self._tags:
-            self._values = self._steps.feed(block)
+        self._blocks.append(block)
 
     def take(self, burst: Burst) -> Iterator[Finding]:
         """The burst is one of the block that was fed last."""
@@ -32,10 +29,14 @@ class Guards:
             return
         for event in burst.events:
             for guard in self._guards.get(event, ()):
-                cell = burst.row, self._tags.index(guard.tag)
-                now, before = float(self._values.now[cell]), float(self._values.before[cell])
+                now, before = (self._value(guard.tag, burst.row - back) for back in (0, 1))
                 if _excess(guard, now) > self._lenience < _excess(guard, before):
                     yield _finding(guard, now)
+
+    def _value(self, tag: str, row: int) -> float:
+        """Row -1 is the last of the block before."""
+        block = self._blocks[0 if row < 0 else -1]
+        return float(block.values[row, block.tags.index(tag)])
 
 
 def _excess(guard: Guard, value: float) -> float:

@@ -77,14 +77,19 @@ class Order:
             return verdict._replace(reason="the events before it are not known")
 
         probability = self._probability(event)
-        anomalous = not probability or probability < self._threshold
+        excused = self._context[0] == UNKNOWN and self._has_followed(number)
+        anomalous = not probability or (probability < self._threshold and not excused)
         findings = (self._finding(event, probability),) if anomalous else ()
         # After a break in the sequence, what came before says nothing about what comes next.
-        if number == UNKNOWN or probability < self._machine.threshold:
+        if number == UNKNOWN or (probability < self._machine.threshold and not excused):
             self._forget()
         self.frequencies.count(self._states, self._context[-1], number)
         self._remember(number)
         return verdict._replace(score=probability, findings=findings)
+
+    def _has_followed(self, number: int) -> bool:
+        """A short context fits many states of a large plant, so a legal event may be unlikely."""
+        return any(number in self._forecaster.walker.exits[state] for state in self._states[-1:])
 
     def _forget(self) -> None:
         self._context, self._states = NO_CONTEXT, ()
