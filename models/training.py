@@ -17,6 +17,7 @@ from models.events.training import train_events
 from models.layout import infer_layout
 from models.progress import Progress, silent
 from models.sensors.training import train_sensors
+from models.spikes import without_spikes
 from models.split import Split, TooLittleData
 
 MOST_TAGS = 1_000
@@ -32,6 +33,7 @@ def train(
     runs: Sequence[Block], seed: int = 0, progress: Progress = silent, ignore: Collection[str] = ()
 ) -> Training:
     """Train whichever detectors the runs support."""
+    runs, spikes = without_spikes(runs)
     layout, left_out = infer_layout(runs, ignore)
     if len(layout.tags) > MOST_TAGS:
         raise UserError(
@@ -39,6 +41,8 @@ def train(
             "Split them into areas."
         )
     report = _describe(layout, runs) + [f"Left out {tag}: {why}." for tag, why in left_out.items()]
+    if spiky := [f"{spikes[tag]} of {tag}" for tag in layout.names() if tag in spikes]:
+        report.append(f"Passed over values that are wild spikes: {listing(spiky)}.")
     split = Split.of(runs)
     torch.manual_seed(seed)
     # Threads only get in each other's way on networks this small, and change the result.

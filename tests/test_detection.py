@@ -231,3 +231,9 @@ def test_a_flow_far_below_the_running_noise_is_found_while_the_machine_is_off(bl
         judge(blender_model, changed(scans, "FT301", slice(20, None), lambda v: v + 0.08))
     )
     assert alert.tags[0] == "FT301"
+
+
+def test_a_spike_during_a_bias_does_not_rewrite_its_alert(water_model, normal):
+    scans = changed(normal, "IT101", slice(200, 300), lambda values: values + 0.2)
+    (alert,) = alerts_of(judge(water_model, changed(scans, "IT101", 250, lambda _: 50)))
+    assert alert.findings[0].details["observed"] < 4

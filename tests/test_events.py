@@ -146,7 +146,7 @@ def test_a_small_log_of_interleaved_machines_does_not_flood(seed):
     assert len(event_alerts(train([log(400, rng)]).model, log(2_000, rng))) <= 2
 
 
-def test_silence_in_a_log_with_a_row_for_each_event_is_found():
+def test_wrong_waits_are_found_in_a_log_with_a_row_for_each_event():
     def log(waits):
         return replace(log_block("abc" * (len(waits) // 3)), times=np.cumsum(waits) * SECOND)
 
@@ -154,6 +154,8 @@ def test_silence_in_a_log_with_a_row_for_each_event_is_found():
     assert event_alerts(model, log([1, 2, 9] * 5)) == []
     (alert,) = event_alerts(model, log([1, 2, 9] * 2 + [1, 60, 9]))
     assert alert.summary.startswith("nothing has followed log=a for over ")
+    (alert,) = event_alerts(model, log([1, 2, 9] * 2 + [1, 2, 1]))
+    assert alert.summary == "log=c came 1s after log=b, expected at least 9s"
 
 
 def test_a_discrete_tag_is_watched_even_if_it_seldom_changes():
@@ -260,3 +262,24 @@ def test_an_event_that_is_rare_only_for_want_of_context_is_no_attack():
     verdict = judge(model, log_block("ac"), event_threshold=0.02).verdicts[1]
     assert verdict.score < 0.02
     assert not verdict.anomalous
+
+
+def test_a_fault_in_every_cycle_is_one_alert_however_busy_the_other_machines_are():
+    model, others = train([pumps(120, 0, 6)]).model, pumps(20, 10, 6)
+    columns = dict(zip(others.tags, others.values.T, strict=True)) | pump(40, 1, 2, running=(5, 5))
+    later = block({tag: values[: len(others)] for tag, values in columns.items()})
+    assert len(event_alerts(model, later)) == 1
+
+
+def test_a_frequency_alert_clears_where_normal_running_seldom_meets_its_choice():
+    def parts(count, rng, rejected):
+        cycles, was_bad = [], False
+        for _ in range(count):
+            was_bad = rng.random() < (rejected if was_bad or rejected > 0.5 else 0.03)
+            cycles.append("abR" if was_bad else "abc")
+        return "".join(cycles)
+
+    rng = random.Random(0)
+    model = train([log_block(parts(6_000, rng, 0.3))]).model
+    (alert,) = event_alerts(model, log_block(parts(100, rng, 1) + "abc" * 100))
+    assert 300 < alert.ended / SECOND < 360

@@ -201,3 +201,11 @@ def test_the_command_names_a_column_that_is_not_there(tmp_path):
     file = saved(simulated("water", 10), tmp_path / "r.csv")
     for option in ("--ignore", "--events"):
         assert "nope" in refusal("train", file, "--out", tmp_path / "m", option, "nope")
+
+
+def test_a_wild_spike_in_training_blinds_no_tag():
+    scans = changed(awkward_tags(1_500, 0), "flow", [700, 701], lambda _: 6553.5)
+    model = train([changed(scans, "volts", 0, lambda _: -999)]).model
+    assert "Passed over values that are wild spikes: 2 of flow, 1 of volts." in model.report
+    biased = changed(awkward_tags(450, 1), "volts", slice(200, None), lambda values: values + 3)
+    assert alerts_of(judge(model, biased))[0].tags[0] == "volts"

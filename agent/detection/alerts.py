@@ -27,7 +27,10 @@ class Alert:
 
     @property
     def summary(self) -> str:
-        return "; ".join(f.text for f in self.findings[: FINDINGS_IN_SUMMARY[self.kind]])
+        texts: dict[tuple[str, ...], str] = {}
+        for finding in self.findings:
+            texts.setdefault(finding.tags, finding.text)
+        return "; ".join(list(texts.values())[: FINDINGS_IN_SUMMARY[self.kind]])
 
 
 class Episodes:
@@ -76,8 +79,13 @@ class Episodes:
 
 
 def _strongest(findings: list[Finding]) -> tuple[Finding, ...]:
-    """One finding for each subject, the strongest first. Ties go to the earlier."""
+    """One finding for each subject, the strongest first. Ties go to the earlier.
+
+    It keeps its first words: a later glitch, or the jump back to normal, may well be stronger.
+    """
     by_subject: dict[str, Finding] = {}
-    for finding in sorted(findings, key=lambda finding: -finding.strength):
-        by_subject.setdefault(finding.subject, finding)
-    return tuple(by_subject.values())[:FINDINGS_KEPT]
+    for finding in findings:
+        first = by_subject.setdefault(finding.subject, finding)
+        if finding.strength > first.strength:
+            by_subject[finding.subject] = first._replace(strength=finding.strength)
+    return tuple(sorted(by_subject.values(), key=lambda f: -f.strength))[:FINDINGS_KEPT]

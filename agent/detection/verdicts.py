@@ -19,7 +19,7 @@ class Detector(StrEnum):
 
 
 class Finding(NamedTuple):
-    """One reason for an anomalous verdict. Of those with one subject, the strongest is kept."""
+    """One reason for an anomalous verdict. An alert keeps one for each subject."""
 
     subject: str
     tags: tuple[str, ...]

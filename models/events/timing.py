@@ -11,6 +11,7 @@ from agent.detection.events.stream import Burst
 from agent.detection.events.timing import Stopwatch, endings
 from agent.detection.layout import Layout, TagKind
 from agent.scans import Floats
+from agent.times import SECOND
 from models.tails import LEAST_SAMPLES, ceiling
 
 ODDS = 1_000
@@ -58,15 +59,19 @@ def _fit(layout: Layout, tags: Steps, quickest: int, runs: Sequence[list[Burst]]
     logged = tags[0] in layout.names(TagKind.LOG)
     margin = MACHINE_MARGIN if len(tags) > 1 else LOG_MARGIN if logged else TAG_MARGIN
 
+    # Where each row is an event, the rows' spacing says nothing of how exact their times are.
+    tick = min(layout.interval, SECOND) if layout.on_events else layout.interval
+    slack = 1.5 * tick if layout.on_events else layout.longest_step
+
     def longest(steps: Steps) -> Wait:
         waits = ended[steps] + cut_short[steps]
-        limit = _reach(np.add(waits, layout.interval), margin) + layout.longest_step
+        limit = _reach(np.add(waits, tick), margin) + slack
         first = tuple(tag for tag, _ in awaited[steps].most_common(3))
         return Wait(steps=steps, seen=max(waits), limit=int(limit), awaited=first)
 
     def shortest(steps: Steps) -> Wait:
-        rates = 1 / np.add(by_next[steps], layout.interval)
-        limit = 1 / _reach(rates, margin) - layout.interval - layout.longest_step
+        rates = 1 / np.add(by_next[steps], tick)
+        limit = 1 / _reach(rates, margin) - tick - slack
         return Wait(steps=steps, seen=min(by_next[steps]), limit=max(int(limit), 0))
 
     return Timing(

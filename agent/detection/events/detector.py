@@ -23,11 +23,13 @@ class _Checks:
         self, layout: Layout, machine: Machine, forecaster: Forecaster, settings: Settings
     ) -> None:
         self.order = Order(forecaster, machine, settings)
+        self.events = 0
         self._states = StateWatch(layout, machine)
         self._timers = [Timer(timing, settings.lenience) for timing in machine.timings]
         self._lasting: list[StateWatch | Timer] = [self._states, *self._timers]
 
     def take(self, burst: Burst) -> list[Finding]:
+        self.events += len(burst.events)
         self._states.take(burst)
         tags = {queue[0].tag for queue in burst.queues}
         timers = (t for t in self._timers if burst.unseen or not tags.isdisjoint(t.tags))
@@ -54,7 +56,8 @@ class EventDetector:
         self._checks = [_Checks(layout, machine, forecaster, settings) for machine in machines]
         self._guards = Guards(model.limits.guards, settings.lenience)
         self._due = [checks.due for checks in self._checks]
-        self._calm_events, self._calm_scans = 0, SCANS_TO_SETTLE
+        self._scans = 0
+        self._unsettled: dict[int, tuple[int, int]] = {}  # until these counts of events and scans
 
     def judge(self, block: Block) -> Judged:
         self._guards.feed(block)
@@ -64,14 +67,12 @@ class EventDetector:
 
         judged = Judged([], [])
         for row, time in enumerate(block.times.tolist()):
-            verdicts = self._judge_scan(row, time, bursts.get(row, []))
-            self._calm_events += len(verdicts)
-            self._calm_scans += 1
-            if verdicts and any(verdict.anomalous for verdict in verdicts):
-                self._calm_events = self._calm_scans = 0
-            judged.verdicts.extend(verdicts)
-            settled = self._calm_events >= EVENTS_TO_SETTLE or self._calm_scans >= SCANS_TO_SETTLE
-            judged.calm.append(Calm.SETTLED if settled else Calm.UNSETTLED)
+            self._scans += 1
+            judged.verdicts.extend(self._judge_scan(row, time, bursts.get(row, [])))
+            for machine, (events, scans) in list(self._unsettled.items()):
+                if self._checks[machine].events >= events or self._scans >= scans:
+                    del self._unsettled[machine]
+            judged.calm.append(Calm.UNSETTLED if self._unsettled else Calm.SETTLED)
         return judged
 
     def _judge_scan(self, row: int, time: int, bursts: list[Burst]) -> list[Verdict]:
@@ -79,11 +80,21 @@ class EventDetector:
         findings: list[Finding] = []
         for burst in bursts:
             checks = self._checks[burst.machine]
-            verdicts += checks.order.judge(burst)
-            findings += (*self._guards.take(burst), *checks.take(burst))
+            ordered = checks.order.judge(burst)
+            broken = [*self._guards.take(burst), *checks.take(burst)]
             self._due[burst.machine] = checks.due
+            if broken or any(verdict.anomalous for verdict in ordered):
+                self._unsettle(burst.machine)
+            verdicts += ordered
+            findings += broken
         if time > min(self._due):
-            findings += (finding for checks in self._checks for finding in checks.standing(time))
+            for machine in (machine for machine, due in enumerate(self._due) if time > due):
+                findings += self._checks[machine].standing(time)
+                self._unsettle(machine)
         if findings:
             verdicts.append(Verdict(row, time, Detector.RULE, len(findings), tuple(findings)))
         return verdicts
+
+    def _unsettle(self, machine: int) -> None:
+        events = self._checks[machine].events
+        self._unsettled[machine] = (events + EVENTS_TO_SETTLE, self._scans + SCANS_TO_SETTLE)

@@ -12,13 +12,15 @@ ODDS = 4.0  # each test is for an event whose odds have grown by this much
 LEAST_VARIANCE = 20.0  # of its count in training, for its odds to be known well enough
 MOST_REMEMBERED = 1.05  # of the limit
 CLEARS_BELOW = 0.8
-EVENTS_TO_EXPIRY = 1_000  # for a choice that the machine no longer comes to
+# The machine may no longer come to a choice at all, once it is back to normal.
+EXPIRES_AFTER = 8  # times the usual distance between the events that raised it
 
 
 @dataclass
 class _Test:
+    began: int  # the machine's count of events when the evidence was last 0
     evidence: float = 0.0
-    visits: int = 0  # since the evidence was last 0
+    visits: int = 0
     taken: int = 0
 
 
@@ -28,7 +30,7 @@ class Frequencies:
         self._vocabulary = vocabulary
         self._limit = limit
         self._tests: dict[tuple[int, int], _Test] = {}
-        self._raised: dict[tuple[int, int], tuple[int, Finding]] = {}
+        self._raised: dict[tuple[int, int], tuple[float, Finding]] = {}
         self._events = 0
         self.peak = 0.0
 
@@ -46,11 +48,11 @@ class Frequencies:
                 usual = count / visits
                 if count * (1 - usual) >= LEAST_VARIANCE:
                     self._update((state, event), previous, event == came, usual)
-        if self._raised:
-            self._raised = {k: v for k, v in self._raised.items() if v[0] > self._events}
+        for key in [key for key, (expiry, _) in self._raised.items() if expiry < self._events]:
+            del self._raised[key], self._tests[key]
 
     def _update(self, key: tuple[int, int], previous: int, taken: bool, usual: float) -> None:
-        test = self._tests.setdefault(key, _Test())
+        test = self._tests.setdefault(key, _Test(self._events))
         test.evidence += taken * log(ODDS) - log(1 + (ODDS - 1) * usual)
         test.evidence = min(test.evidence, MOST_REMEMBERED * self._limit)
         test.visits += 1
@@ -59,9 +61,9 @@ class Frequencies:
         if test.evidence < CLEARS_BELOW * self._limit:
             if self._raised.pop(key, None) or test.evidence <= 0:
                 del self._tests[key]
-        elif key in self._raised or test.evidence > self._limit:
-            finding = self._finding(previous, key[1], test, usual)
-            self._raised[key] = (self._events + EVENTS_TO_EXPIRY, finding)
+        elif taken and (key in self._raised or test.evidence > self._limit):
+            expiry = self._events + EXPIRES_AFTER * (self._events - test.began) / test.taken
+            self._raised[key] = (expiry, self._finding(previous, key[1], test, usual))
 
     def _finding(self, previous: int, number: int, test: _Test, usual: float) -> Finding:
         after, event = self._vocabulary[previous - 1], self._vocabulary[number - 1]

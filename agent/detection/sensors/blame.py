@@ -37,10 +37,12 @@ def blame(tags: Sequence[str], scene: Scene, threshold: float) -> tuple[Finding,
     for column in np.argsort(-strongest)[:TAGS_BLAMED].tolist():
         tag, value = tags[column], float(scene.values[column])
         if strongest[column] >= BLAMED_FROM * strongest.max() and not np.isnan(value):
-            text, details = _account(int(suspicion[:, column].argmax()), scene, column)
+            sign = int(suspicion[:, column].argmax())
+            text, details = _account(sign, scene, column)
+            subject = f"{tag} repeats" if sign in (FROZEN, REPLAYED) else tag
             details = {"tag": tag, "observed": value} | details
             strength = float(strongest[column])
-            findings.append(Finding(tag, (tag,), f"{tag} {text}", details, strength))
+            findings.append(Finding(subject, (tag,), f"{tag} {text}", details, strength))
     return tuple(findings)
 
 
