@@ -9,7 +9,7 @@ from statistics import median
 from benchmarks.command import agent, replay
 from benchmarks.table import Setup, Table
 
-SEEDS = 10
+SEEDS = 5
 
 
 def tables(setup: Setup) -> Iterator[Table]:

@@ -47,6 +47,12 @@ def pumps(cycles, seed, count):
     return block({tag: values[:scans] for tag, values in columns.items()})
 
 
+@pytest.fixture(autouse=True)
+def brief_training(monkeypatch):
+    """The network takes most of the time, and has tests of its own."""
+    monkeypatch.setattr("models.events.fitting.MOST_STEPS", 100)
+
+
 @pytest.fixture(scope="module")
 def pump_model():
     return train([block(pump(100, 0))]).model
@@ -283,3 +289,17 @@ def test_a_frequency_alert_clears_where_normal_running_seldom_meets_its_choice()
     model = train([log_block(parts(6_000, rng, 0.3))]).model
     (alert,) = event_alerts(model, log_block(parts(100, rng, 1) + "abc" * 100))
     assert 300 < alert.ended / SECOND < 360
+
+
+def test_a_rare_branch_of_changes_that_come_together_is_not_found_too_frequent():
+    def conveyor(parts, seed):
+        rng, rows = random.Random(seed), []
+        for _ in range(parts):
+            bad = rng.random() < 0.08
+            rows += [(10, 1, 1, 0), (40 + 10 * bad, 0, 0, bad), (0, 0, 0, 0)]
+        return block(
+            dict(zip(("step", "clamp", "drill", "reject"), np.transpose(rows), strict=True))
+        )
+
+    model = train([conveyor(1_200, 0)]).model
+    assert event_alerts(model, conveyor(8_000, 1)) == []

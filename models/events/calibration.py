@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
 from agent.detection.events.forecast import States, Walker
 from agent.detection.events.frequency import Frequencies
 from agent.detection.events.model import Blend
+from agent.detection.events.stream import Burst
 from agent.detection.layout import Event
 from agent.detection.runtime import Network
 from agent.scans import Floats, Integers
@@ -70,14 +72,13 @@ def newcomers(counts: Sequence[int]) -> float:
     return once / sum(counts) if once >= max(LEAST_NEWCOMERS, sum(counts) / 1_000) else 0
 
 
-def frequency_limit(walker: Walker, vocabulary: Sequence[Event], sequence: Integers) -> float:
+def frequency_limit(
+    walker: Walker, vocabulary: Sequence[Event], runs: Sequence[list[Burst]]
+) -> float:
     """A machine whose habits changed during training gets room to change them again."""
     frequencies = Frequencies(walker, vocabulary, np.inf)
-    states: States = ()
-    for previous, number in zip(sequence.tolist(), sequence[1:].tolist(), strict=False):
-        if number:
-            frequencies.count(states, previous, number)
-        states = walker.step(states, number)
+    for burst in chain.from_iterable(runs):
+        frequencies.take(burst)
     return max(LEAST_FREQUENCY_LIMIT, 2 * frequencies.peak)
 
 

@@ -23,7 +23,7 @@ def numbered(
             if burst.blind:
                 sequence.append(UNKNOWN)
             else:
-                sequence += [numbers.get(event, UNKNOWN) for event in _shuffled(burst, rng)]
+                sequence += [numbers.get(event, UNKNOWN) for event in burst.shuffled(rng)]
         sequence.append(UNKNOWN)
     return np.array(sequence)
 
@@ -41,11 +41,3 @@ def forget_some(contexts: torch.Tensor, share: float) -> torch.Tensor:
     count = len(contexts)
     forgotten = torch.randint(1, CONTEXT, (count, 1)) * (torch.rand(count, 1) < share)
     return contexts.masked_fill(torch.arange(CONTEXT) < forgotten, UNKNOWN)
-
-
-def _shuffled(burst: Burst, rng: random.Random) -> Iterable[Event]:
-    """The burst's events in any order that keeps each tag's own."""
-    queues = [queue[::-1] for queue in burst.queues]
-    while queues:
-        yield rng.choice(queues).pop()
-        queues = [queue for queue in queues if queue]

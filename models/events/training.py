@@ -75,7 +75,7 @@ def train_events(
             tags=tags,
             threshold=threshold(probabilities[_of(tags, vocabulary)[checked[:, -1] - 1]], weight),
             newcomers=newcomers([n for event, n in counts.items() if event.tag in tags]),
-            frequency_limit=frequency_limit(walker, vocabulary, numbered(runs, vocabulary, rng)),
+            frequency_limit=frequency_limit(walker, vocabulary, runs),
             timings=fit_timings(layout, tags, runs),
             exclusions=find_exclusions(layout, runs),
         )

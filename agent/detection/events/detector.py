@@ -1,6 +1,7 @@
 from collections import defaultdict
 
 from agent.detection.events.forecast import Forecaster
+from agent.detection.events.frequency import Frequencies
 from agent.detection.events.guards import Guards
 from agent.detection.events.model import EventModel, Machine
 from agent.detection.events.order import Order
@@ -24,12 +25,16 @@ class _Checks:
     ) -> None:
         self.order = Order(forecaster, machine, settings)
         self.events = 0
+        self._frequencies = Frequencies(
+            forecaster.walker, forecaster.vocabulary, settings.lenience * machine.frequency_limit
+        )
         self._states = StateWatch(layout, machine)
         self._timers = [Timer(timing, settings.lenience) for timing in machine.timings]
         self._lasting: list[StateWatch | Timer] = [self._states, *self._timers]
 
     def take(self, burst: Burst) -> list[Finding]:
         self.events += len(burst.events)
+        self._frequencies.take(burst)
         self._states.take(burst)
         tags = {queue[0].tag for queue in burst.queues}
         timers = (t for t in self._timers if burst.unseen or not tags.isdisjoint(t.tags))
@@ -38,13 +43,13 @@ class _Checks:
     @property
     def due(self) -> float:
         """From when something is amiss, unless an event comes first."""
-        if self.order.frequencies.findings:
+        if self._frequencies.findings:
             return -float("inf")
         return min(check.due for check in self._lasting)
 
     def standing(self, time: int) -> list[Finding]:
         overdue = [check.overdue() for check in self._lasting if time > check.due]
-        return overdue + self.order.frequencies.findings
+        return overdue + self._frequencies.findings
 
 
 class EventDetector:

@@ -1,10 +1,12 @@
 """Legal events at the wrong frequencies: a CUSUM for each choice that a machine has."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log
 
 from agent.detection.events.forecast import States, Walker
+from agent.detection.events.stream import UNKNOWN, Burst
 from agent.detection.layout import Event
 from agent.detection.verdicts import Finding
 
@@ -28,7 +30,11 @@ class Frequencies:
     def __init__(self, walker: Walker, vocabulary: Sequence[Event], limit: float) -> None:
         self._walker = walker
         self._vocabulary = vocabulary
+        self._numbers = {event: number for number, event in enumerate(vocabulary, 1)}
         self._limit = limit
+        self._rng = random.Random(0)
+        self._states: States = ()
+        self._previous = UNKNOWN
         self._tests: dict[tuple[int, int], _Test] = {}
         self._raised: dict[tuple[int, int], tuple[float, Finding]] = {}
         self._events = 0
@@ -38,20 +44,32 @@ class Frequencies:
     def findings(self) -> list[Finding]:
         return [finding for _, finding in self._raised.values()]
 
-    def count(self, states: States, previous: int, came: int) -> None:
+    def take(self, burst: Burst) -> None:
+        """The changes of one scan are shuffled as in training, or the likelier would seem ever
+        more frequent."""
+        if burst.blind:
+            self._states = ()
+            return
+        for event in burst.shuffled(self._rng):
+            number = self._numbers.get(event, UNKNOWN)
+            if number != UNKNOWN:
+                self._count(number)
+            self._states, self._previous = self._walker.step(self._states, number), number
+
+    def _count(self, came: int) -> None:
         """The deepest state knows the choice best; the shallowest pools many that are rare."""
         self._events += 1
-        for state in {*states[:1], *states[-1:]}:
+        for state in {*self._states[:1], *self._states[-1:]}:
             exits = self._walker.exits[state]
             visits = sum(exits.values())
             for event, count in exits.items():
                 usual = count / visits
                 if count * (1 - usual) >= LEAST_VARIANCE:
-                    self._update((state, event), previous, event == came, usual)
+                    self._update((state, event), event == came, usual)
         for key in [key for key, (expiry, _) in self._raised.items() if expiry < self._events]:
             del self._raised[key], self._tests[key]
 
-    def _update(self, key: tuple[int, int], previous: int, taken: bool, usual: float) -> None:
+    def _update(self, key: tuple[int, int], taken: bool, usual: float) -> None:
         test = self._tests.setdefault(key, _Test(self._events))
         test.evidence += taken * log(ODDS) - log(1 + (ODDS - 1) * usual)
         test.evidence = min(test.evidence, MOST_REMEMBERED * self._limit)
@@ -63,10 +81,10 @@ class Frequencies:
                 del self._tests[key]
         elif taken and (key in self._raised or test.evidence > self._limit):
             expiry = self._events + EXPIRES_AFTER * (self._events - test.began) / test.taken
-            self._raised[key] = (expiry, self._finding(previous, key[1], test, usual))
+            self._raised[key] = (expiry, self._finding(key[1], test, usual))
 
-    def _finding(self, previous: int, number: int, test: _Test, usual: float) -> Finding:
-        after, event = self._vocabulary[previous - 1], self._vocabulary[number - 1]
+    def _finding(self, number: int, test: _Test, usual: float) -> Finding:
+        after, event = self._vocabulary[self._previous - 1], self._vocabulary[number - 1]
         expected = usual * test.visits
         text = (
             f"{event} followed {after} {test.taken} times in {test.visits}, "

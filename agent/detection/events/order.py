@@ -1,12 +1,10 @@
 """How likely was each event of a machine, given those before it?"""
 
-import random
 from collections.abc import Iterator
 from heapq import nlargest
 from operator import itemgetter
 
 from agent.detection.events.forecast import NO_CONTEXT, Forecaster, States
-from agent.detection.events.frequency import Frequencies
 from agent.detection.events.model import Machine
 from agent.detection.events.stream import UNKNOWN, Burst
 from agent.detection.layout import Event
@@ -14,7 +12,6 @@ from agent.detection.settings import Settings
 from agent.detection.verdicts import Detector, Finding, Verdict
 from agent.scans import LOST
 
-PLAUSIBLE_FROM = 0.2  # of the probability of the likeliest event in the same scan
 EXPECTED_FROM = 0.05
 EXPECTED_SHOWN = 3
 
@@ -26,31 +23,22 @@ class Order:
         self._forecaster = forecaster
         self._machine = machine
         self._threshold = settings.event_limit(machine.threshold)
-        self._rng = random.Random(0)
         self._context = NO_CONTEXT
         self._states: States = ()
-        self.frequencies = Frequencies(
-            forecaster.walker, forecaster.vocabulary, settings.lenience * machine.frequency_limit
-        )
 
     def judge(self, burst: Burst) -> list[Verdict]:
-        verdicts = [self._judge(event, burst) for event in self._plausible_order(burst)]
+        verdicts = [self._judge(event, burst) for event in self._likeliest_order(burst)]
         if burst.blind:
             self._forget()
         return verdicts
 
-    def _plausible_order(self, burst: Burst) -> Iterator[Event]:
-        """Changes seen in one scan get the benefit of the doubt about which came first.
-
-        Always taking the likeliest would make it seem more frequent than training found it.
-        """
+    def _likeliest_order(self, burst: Burst) -> Iterator[Event]:
+        """Changes seen in one scan get the benefit of the doubt about which came first."""
         queues = [queue[::-1] for queue in burst.queues]
         while len(queues) > 1:
             heads = [self._forecaster.numbers.get(queue[-1], UNKNOWN) for queue in queues]
             chances = [self._chance_to_lead(head, heads) for head in heads]
-            least = PLAUSIBLE_FROM * max(chances)
-            plausible = [q for q, chance in zip(queues, chances, strict=True) if chance >= least]
-            yield self._rng.choice(plausible).pop()
+            yield queues[chances.index(max(chances))].pop()
             queues = [queue for queue in queues if queue]
         for queue in queues:
             yield from reversed(queue)
@@ -83,7 +71,6 @@ class Order:
         # After a break in the sequence, what came before says nothing about what comes next.
         if number == UNKNOWN or (probability < self._machine.threshold and not excused):
             self._forget()
-        self.frequencies.count(self._states, self._context[-1], number)
         self._remember(number)
         return verdict._replace(score=probability, findings=findings)
 

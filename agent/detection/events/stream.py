@@ -1,5 +1,6 @@
 """From scans to each machine's events. Training and scoring share this."""
 
+import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import isnan
@@ -36,6 +37,13 @@ class Burst(NamedTuple):
     @property
     def events(self) -> list[Event]:
         return [event for queue in self.queues for event in queue]
+
+    def shuffled(self, rng: random.Random) -> Iterator[Event]:
+        """The events in any order that keeps each tag's own."""
+        queues = [queue[::-1] for queue in self.queues]
+        while queues:
+            yield rng.choice(queues).pop()
+            queues = [queue for queue in queues if queue]
 
 
 class _Scan(NamedTuple):
