@@ -12,7 +12,8 @@ test: $(VENV)/.dev
 	$(BIN)/pytest -n 2
 
 soak: $(VENV)/.dev peers
-	NO_SKIPS=1 $(BIN)/pytest -n 2 -rP --show-capture=stdout tests/test_soak.py --faults 10000
+	NO_SKIPS=1 $(BIN)/pytest -n 2 -rP --show-capture=stdout tests/test_soak.py tests/test_unattended.py \
+	  --faults 10000 --kills 200 --days 30
 
 peers:
 	npm ci --prefix tests/peers --ignore-scripts --no-audit --no-fund

@@ -11,7 +11,8 @@ from agent.service.agent import Agent
 from agent.service.clock import Moment
 from agent.store.alerts import find_alerts
 from agent.store.database import reading
-from agent.store.writer import exclusive
+from agent.store.files import SUFFIXES, beside
+from agent.store.lock import lock
 from simulators.agent_config import agent_config
 from simulators.faults import Faults
 from simulators.scorecard import Scorecard, mark
@@ -45,23 +46,25 @@ async def watch(
     """Publish each scan and let the agent read it. Returns their times."""
     config = agent_config(server, interval, model)
     config["source"][0].setdefault("timeout", TIMEOUT)
-    agent = Agent(Config.model_validate(config | {"store": {"path": database}}))
+    agent = Agent(
+        Config.model_validate(config | {"store": {"path": database, "keep_scans": "36500d"}})
+    )
     _clear_earlier_replay(database)
     times, first = [], next(scans)
     async with agent.running(COMMAND, int(first.times[0])):
-        for step, scan in enumerate(chain([first], scans)):
+        for scan in chain([first], scans):
             times.append(int(scan.times[0]))
             await server.publish(scan)
-            await agent.step(interval, Moment(times[-1], step * interval))
+            await agent.step(interval, Moment(times[-1], times[-1] - times[0]))
     return times
 
 
 def _clear_earlier_replay(database: Path) -> None:
     if not database.exists() or not database.stat().st_size:
         return
-    with exclusive(database):
+    with lock(database):
         with reading(database) as db:
             if any(run["command"] != COMMAND for run in db.table("runs").rows):
                 raise UserError(f"{database} holds real recordings. Give another file with --db.")
-        for suffix in ("", "-wal", "-shm"):
-            database.with_name(database.name + suffix).unlink(missing_ok=True)
+        for suffix in SUFFIXES:
+            beside(database, suffix).unlink(missing_ok=True)

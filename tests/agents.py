@@ -1,16 +1,19 @@
 """Running the real agent inside a test."""
 
 import asyncio
-from contextlib import asynccontextmanager
+import sqlite3
+from contextlib import asynccontextmanager, closing
 from itertools import count
 
 from agent.config.schema import Config
+from agent.config.store import StoreConfig
 from agent.scans import join
 from agent.service.agent import Agent
 from agent.service.clock import Moment
 from agent.store.alerts import find_alerts
 from agent.store.blocks import StoredArea
 from agent.store.database import reading
+from agent.store.store import storing
 from agent.times import SECOND
 
 
@@ -19,8 +22,8 @@ def source(device, name="plc", interval="1s", **tag):
     return {"name": name, "interval": interval, "tags": [tag]} | device.keys
 
 
-def make_agent(database, **config):
-    return Agent(Config.model_validate(config | {"store": {"path": database}}))
+def make_agent(database, limits=(), **config):
+    return Agent(Config.model_validate(config | {"store": {"path": database, **dict(limits)}}))
 
 
 @asynccontextmanager
@@ -36,6 +39,15 @@ async def stepped(agent):
 
     async with agent.running("run", 0):
         yield step
+
+
+def opened(database, announce=lambda notice, number: None, **limits):
+    return storing(StoreConfig(path=database, **limits), "run", 0, announce)
+
+
+def rows(database, query):
+    with closing(sqlite3.connect(database)) as db:
+        return db.execute(query).fetchall()
 
 
 def stored(database, area=None):

@@ -8,10 +8,13 @@ from agent.model_file import load_model
 from agent.sources.factory import SourceFactory
 from tests.device import Device
 from tests.helpers import PAPER_MODEL, WATER_MODEL, json_output
+from tests.rig import Tank
 
 
 def pytest_addoption(parser):
     parser.addoption("--faults", type=int, default=160, help="How many the soak strikes in all.")
+    parser.addoption("--kills", type=int, default=10, help="How often the soak kills the agent.")
+    parser.addoption("--days", type=float, default=1, help="How many the soak simulates.")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -64,6 +67,12 @@ def link():
 async def device(link):
     async with Device(link) as device:
         yield device
+
+
+@pytest.fixture
+async def tank():
+    async with Tank() as tank:
+        yield tank
 
 
 @pytest.fixture

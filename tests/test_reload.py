@@ -5,7 +5,7 @@ import signal
 import sqlite3
 import subprocess
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 import tomlkit
 
@@ -15,7 +15,7 @@ from simulators.agent_config import agent_config, as_toml
 from simulators.plant import Plant
 from simulators.scenario import load_scenario
 from simulators.servers.serving import serving
-from tests.agents import source, stepped, stored
+from tests.agents import rows, source, stepped, stored
 from tests.helpers import AGENT, WATER_MODEL, changed, json_output, output, simulated
 from tests.peers.node_opcua import NodeOpcua
 
@@ -33,11 +33,6 @@ sensor = [
     f'[[attack]]\nkind = "bias"\ntag = "a"\nby = 2\nat = "{second}s"\nlasts = "1s"\n'
     for second in range(20, 90, 4)
 )
-
-
-def rows(database, query):
-    with closing(sqlite3.connect(database)) as db:
-        return db.execute(query).fetchall()
 
 
 async def test_thresholds_change_under_an_open_alert_and_a_bad_model_changes_nothing(

@@ -18,6 +18,7 @@ from agent.cli import (
     run,
     score,
     simulate,
+    status,
     train,
     trust,
     tune,
@@ -43,6 +44,7 @@ for command in (
     recalibrate.recalibrate,
     score.score,
     tune.tune,
+    status.status,
     alerts.alerts,
     export.export,
 ):

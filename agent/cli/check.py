@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 def check(
     config: Annotated[Path, typer.Option(help="The config file.")] = options.USUAL_CONFIG,
-    offline: Annotated[bool, typer.Option("--offline", help="Contact no controller.")] = False,
+    offline: Annotated[bool, typer.Option("--offline", help="Contact nothing.")] = False,
 ) -> None:
     """Report every mistake in a config, show the load on each link, and try one read.
 
@@ -21,13 +21,17 @@ def check(
 
     from agent.commissioning.load import plan_warnings, read_plan
     from agent.commissioning.review import coverage, review
+    from agent.commissioning.storage import storage_plan, storage_warnings
     from agent.service.logs import configure_logs
 
     configure_logs()
     checked = review(config).require(config)
-    print(*read_plan(checked.sources), *coverage(checked), sep="\n", flush=True)
-    warnings = list(plan_warnings(checked.sources))
+    print(
+        *read_plan(checked.sources), *coverage(checked), storage_plan(checked), sep="\n", flush=True
+    )
+    warnings = [*plan_warnings(checked.sources), *storage_warnings(checked)]
     warnings += [] if offline else asyncio.run(_try_each_source(checked))
+    warnings += [] if offline else _try_each_output(checked)
     for warning in warnings:
         print(f"Warning: {warning}")
     print(f"{config} has no errors" + (", but see the warnings." if warnings else "."))
@@ -46,4 +50,20 @@ async def _try_each_source(config: "Config") -> list[str]:
                 print(f"Read {settings.name}: {good} of {len(settings.tags)} tags are good")
             else:
                 warnings += [f"{settings.name} ({settings.url}) was not read: {sample}"]
+    return warnings
+
+
+def _try_each_output(config: "Config") -> list[str]:
+    from agent.errors import UserError, explain
+    from agent.outputs.forwarder import connect
+
+    warnings = []
+    for output in config.outputs:
+        try:
+            connect(output, None).close(is_stop=True)
+        except (OSError, UserError) as error:
+            warnings += [f"output {output.name} ({output.address}) fails: {explain(error)}"]
+        else:
+            is_udp = output.url.startswith("syslog-udp")
+            print(f"Output {output.name}: " + ("UDP cannot be tried" if is_udp else "connected"))
     return warnings

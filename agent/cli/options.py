@@ -14,6 +14,7 @@ from agent.errors import UserError
 from agent.times import from_datetime, parse_duration
 
 USUAL_CONFIG = Path("agent.toml")
+SERVICE_CONFIG = Path("/etc/plc-edge-agent/agent.toml")
 REPLAY_DATABASE = Path("replay.db")
 
 
@@ -123,16 +124,20 @@ def check_range(since: int | None, until: int | None) -> None:
 
 
 def database_path(config: Path | None, db: Path | None) -> Path:
-    """With neither option: that of agent.toml in this folder, or else the last replay's."""
+    """With neither option: that of agent.toml in this folder, the last replay's, or else the
+    installed service's."""
     if config and db:
         raise UserError("give --config or --db, not both")
     if db:
         return db
-    if config or USUAL_CONFIG.is_file():
-        from agent.config.schema import load_config
-
-        return load_config(config or USUAL_CONFIG).store.path
-    if REPLAY_DATABASE.is_file():
+    found = config or next(
+        filter(Path.is_file, (USUAL_CONFIG, REPLAY_DATABASE, SERVICE_CONFIG)), None
+    )
+    if found is None:
+        raise UserError("say which database to read, with --config FILE or --db FILE")
+    if found is REPLAY_DATABASE:
         print(f"Reading {REPLAY_DATABASE}, from the last replay.", file=sys.stderr)
         return REPLAY_DATABASE
-    raise UserError("say which database to read, with --config FILE or --db FILE")
+    from agent.config.file import store_path
+
+    return store_path(found)

@@ -1,10 +1,13 @@
+import os
 import signal
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from agent.cli import options
+from agent.errors import UserError
 
 
 def run(
@@ -26,7 +29,12 @@ def run(
     from agent.service.realtime import run_agent
 
     async def monitor() -> None:
-        await run_agent(Agent(load_config(config)), duration, config)
+        try:
+            agent = Agent(load_config(config))
+        except UserError as error:
+            print(f"agent: {error}", file=sys.stderr)
+            raise SystemExit(os.EX_CONFIG) from None  # which no restart would mend
+        await run_agent(agent, duration, config)
 
     configure_logs()
     asyncio.run(monitor())

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from agent.config.file import read_toml
 from agent.config.mistakes import Parsed, parse
 from agent.config.outline import AreaOutline, Outline
+from agent.config.outputs import OutputConfig
 from agent.config.schema import Config, parse_config
 from agent.config.secrets import Secret
-from agent.config.toml import read_toml
+from agent.config.sources import SourceConfig
 from agent.errors import UserError, explain, listing
 from agent.model_file import load_model
 from agent.service.area import misfit
@@ -41,11 +43,13 @@ def coverage(config: Config) -> Iterator[str]:
 def _missing_files(config: Config) -> Iterator[str]:
     if not (folder := config.store.path.parent).is_dir():
         yield f"store, path: the folder {folder} does not exist"
-    for source in config.sources:
-        for key, value in source:
+    parts: list[SourceConfig | OutputConfig] = [*config.sources, *config.outputs]
+    for part in parts:
+        kind = "source" if isinstance(part, SourceConfig) else "output"
+        for key, value in part:
             path = value.file if isinstance(value, Secret) else value
             if isinstance(path, Path) and key != "pki" and not path.is_file():
-                yield f"source {source.name!r}, {key}: there is no file {path}"
+                yield f"{kind} {part.name!r}, {key}: there is no file {path}"
 
 
 def _model_mistakes(area: AreaOutline, outline: Outline) -> Iterator[str]:

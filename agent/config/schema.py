@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from math import ceil
 from pathlib import Path
@@ -6,12 +6,15 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Discriminator, Field, Tag
 
+from agent.config.file import read_toml
 from agent.config.mistakes import Parsed, parse
 from agent.config.modbus import ModbusConfig
 from agent.config.opcua import OpcuaConfig
 from agent.config.outline import DEFAULT_AREA, Outline, matches
+from agent.config.outputs import AnyOutput, GatewayConfig, MetricsConfig
 from agent.config.sources import Name, TagConfig
-from agent.config.toml import RelativePath, Section, read_toml
+from agent.config.store import StoreConfig
+from agent.config.toml import RelativePath, Section, repeats
 from agent.config.urls import OPCUA, RTU, RTU_OVER_TCP, TCP, UNKNOWN_SCHEME
 from agent.detection.settings import Sensitivity, Settings
 from agent.errors import UserError, listing
@@ -88,14 +91,17 @@ class AreaConfig(Section):
         )
 
 
-class StoreConfig(Section):
-    path: RelativePath = Field(Path("agent.db"), validate_default=True)
-
-
 class Config(Section):
     store: StoreConfig = Field(default_factory=dict, validate_default=True)
     sources: Annotated[list[AnySource], Field(alias="source", min_length=1)]
     areas: list[AreaConfig] = Field([AreaConfig(name=DEFAULT_AREA)], alias="area", min_length=1)
+    gateway: GatewayConfig = Field(default_factory=GatewayConfig)
+    outputs: list[AnyOutput] = Field(default_factory=list, alias="output")
+    metrics: MetricsConfig | None = None
+
+    def conflicts(self) -> Iterator[str]:
+        for repeat in repeats("output", (output.name for output in self.outputs)):
+            yield f"{repeat}; give each a name of its own"
 
     @cached_property
     def tags(self) -> list[TagConfig]:

@@ -1,10 +1,9 @@
 """Reading a TOML file into a schema."""
 
-import tomllib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -15,8 +14,9 @@ from pydantic import (
     model_validator,
 )
 
+from agent.config.file import read_toml
 from agent.config.mistakes import parse
-from agent.errors import UserError, listing
+from agent.errors import listing
 from agent.times import parse_duration
 
 
@@ -48,15 +48,6 @@ Schema = TypeVar("Schema", bound=Section)
 def repeats(what: str, names: Iterable[str]) -> Iterator[str]:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         yield f"more than one {what} is named {listing(repeated)}"
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path} is not valid TOML: {error}") from error
 
 
 def load_toml(path: Path, schema: type[Schema]) -> Schema:

@@ -52,9 +52,10 @@ class Episodes:
         self._findings: tuple[Finding, ...] = ()
         self.open: Alert | None = None
 
-    def resume(self, alert: Alert | None) -> None:
-        """Go on with an alert that another opened, or with none."""
-        self.open, self._findings, self._normal = alert, alert.findings if alert else (), 0
+    def resume(self, alert: Alert | None, grace: int = 0) -> None:
+        """Go on with an alert that another opened, or with none. Unless something is found
+        again, it stays open for `grace` scans more than usual."""
+        self.open, self._findings, self._normal = alert, alert.findings if alert else (), -grace
 
     def step(
         self, time: int, findings: Sequence[Finding], calm: Calm = Calm.SETTLED

@@ -50,11 +50,11 @@ class Monitor:
     def open_alerts(self) -> list[Alert]:
         return [episodes.open for _, episodes in self._parts if episodes.open]
 
-    def take_over(self, alerts: Sequence[Alert]) -> list[Alert]:
+    def take_over(self, alerts: Sequence[Alert], grace: int = 0) -> list[Alert]:
         """These are now the open alerts. Returns those for which there is no detector."""
         by_kind = {alert.kind: alert for alert in alerts}
         for _, episodes in self._parts:
-            episodes.resume(by_kind.pop(episodes.kind, None))
+            episodes.resume(by_kind.pop(episodes.kind, None), grace)
         return list(by_kind.values())
 
     def feed(self, block: Block) -> Outcome:

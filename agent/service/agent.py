@@ -1,8 +1,9 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from itertools import chain, product
+from operator import attrgetter
 from pathlib import Path
 
 import structlog
@@ -16,9 +17,12 @@ from agent.service.area import Area
 from agent.service.changes import describe
 from agent.service.clock import Moment
 from agent.service.poller import Poller
+from agent.service.reporting import Reporting
 from agent.sources.factory import SourceFactory
-from agent.store.batch import Change, Record
-from agent.store.writer import Writer, writing
+from agent.status import AlertStatus, Facts, Status, assess
+from agent.store.records import Change
+from agent.store.store import Store, storing
+from agent.times import iso
 
 log = structlog.get_logger()
 
@@ -27,20 +31,27 @@ class Agent:
     """Does nothing by itself: whoever owns the clock calls `step`."""
 
     def __init__(self, config: Config) -> None:
-        self._config = config
+        self.config = config
         self._factory = SourceFactory()
         self.areas = [Area(area, config) for area in config.areas]
         self._pollers = [self._poller(source, self.areas) for source in config.sources]
-        self._writer: Writer
-        self._announced: set[tuple[str, str]] = set()
+        self._reporting = Reporting(config, self.status)
+        self._refusal: str | None = None
+        self._store: Store
 
     @property
     def intervals(self) -> list[int]:
-        return sorted({source.interval for source in self._config.sources})
+        return sorted({source.interval for source in self.config.sources})
 
     @asynccontextmanager
     async def running(self, command: str, time: int) -> AsyncIterator[None]:
-        with writing(self._config.store.path, command, time) as self._writer:
+        self._started = time
+        with (
+            storing(self.config.store, command, time, self._reporting.announce) as self._store,
+            closing(self._reporting),
+        ):
+            self._reporting.forward(self.config.outputs, self._store)
+            self._resume(time)
             try:
                 yield
             finally:
@@ -65,36 +76,63 @@ class Agent:
         if polls and not patience:
             await asyncio.wait({*chain(*polls.values())})
 
+    def attend(self) -> float:
+        """To be called every second or so. Returns the seconds since the writer last turned."""
+        self._reporting.attend()
+        return self._store.writer.watch()
+
+    def status(self) -> Status:
+        """Any thread may ask."""
+        facts = Facts(
+            gateway=self.config.gateway.name,
+            started=iso(self._started),
+            sources=[poller.status() for poller in self._pollers],
+            areas=[area.status() for area in self.areas],
+            open_alerts=[
+                AlertStatus(kind=a.kind, origin=a.origin, started=iso(a.started), summary=a.summary)
+                for a in self._store.open_alerts
+            ],
+            store=self._store.status(),
+            outputs=self._reporting.status(),
+            warnings=[*filter(None, (self._refusal, self._reporting.metrics_failure))],
+        )
+        return assess(facts)
+
     async def reload(self, path: Path, clock: Callable[[], int]) -> None:
         """Whatever can be refused is made ready first, while the scans go on."""
         try:
             config, areas, added = await asyncio.to_thread(self._prepare, path)
         except Exception as error:  # whatever is wrong with the files, monitoring goes on
             log.error("the reload is refused, and nothing changes", cause=explain(error))
-            self._keep(Change(clock(), "refused", explain(error)))
+            self._store.put(Change(clock(), "refused", explain(error)))
+            self._refusal = f"the last reload was refused: {explain(error)}"
             return
         setups = ({area.name: area.setup for area in each} for each in (self.areas, areas))
-        summary = describe(self._config, config, *setups)
+        summary = describe(self.config, config, *setups)
         retired = [poller for poller in self._pollers if poller.config not in config.sources]
         self._pollers = [poller for poller in self._pollers if poller not in retired]
         self._replace_areas(areas, clock())
-        self._keep(Change(clock(), "applied", summary))
+        self._store.put(Change(clock(), "applied", summary))
         # A serial port, or a device with one slot, must be let go before it is taken again.
         await asyncio.gather(*(poller.retire(clock()) for poller in retired))
         for poller in added:
             poller.supply(self.areas)
-        self._config, self._pollers = config, self._pollers + added
+        self.config, self._pollers = config, self._pollers + added
+        self._refusal = None
+        self._store.limit(config.store)
+        await asyncio.to_thread(self._reporting.forward, config.outputs, self._store)
         log.info("reloaded", changes=summary)
 
     def _prepare(self, path: Path) -> tuple[Config, list[Area], list[Poller]]:
         config = load_config(path)
-        if config.store != self._config.store:
-            raise UserError(f"{path}: a change of the store needs a restart")
+        for key in ("store.path", "gateway.name", "metrics"):
+            if attrgetter(key)(config) != attrgetter(key)(self.config):
+                raise UserError(f"{path}: a change of {key} needs a restart")
         areas = [Area(area, config) for area in config.areas]
         for new, old in product(areas, self.areas):
             if new.name == old.name:
                 new.catch_up(old)
-        added = [source for source in config.sources if source not in self._config.sources]
+        added = [source for source in config.sources if source not in self.config.sources]
         return config, areas, [self._poller(source, areas) for source in added]
 
     def _replace_areas(self, areas: list[Area], time: int) -> None:
@@ -109,12 +147,12 @@ class Agent:
         for removed in old.values():
             ended += removed.end(time)
         for alert in ended:
-            self._keep(alert)
+            self._store.put(alert)
         for poller in self._pollers:
             poller.supply(self.areas)
 
     def _poller(self, source: ModbusConfig | OpcuaConfig, areas: list[Area]) -> Poller:
-        return Poller(source, self._factory.make(source), areas, self._keep)
+        return Poller(source, self._factory.make(source), areas, self._report)
 
     async def _scan(
         self, area: Area, moment: Moment, polls: list[asyncio.Task[None]], patience: float | None
@@ -122,16 +160,15 @@ class Agent:
         if polls:
             await asyncio.wait(polls, timeout=patience)
         for record in area.scan(moment):
-            self._keep(record)
+            self._store.put(record)
 
-    def _keep(self, record: Record) -> None:
-        self._writer.put(record)
-        if isinstance(record, Alert):
-            key = (record.kind, record.origin)
-            about = {"kind": record.kind.value, "of": record.origin, "summary": record.summary}
-            if record.ended is not None:
-                self._announced.discard(key)
-                log.info("alert ended", **about)
-            elif key not in self._announced:
-                self._announced.add(key)
-                log.warning("alert", **about)
+    def _report(self, alert: Alert) -> None:
+        self._store.put(alert)
+
+    def _resume(self, time: int) -> None:
+        """Alerts that the last run left open go on, or end if nothing watches their subject."""
+        left = self._store.open_alerts
+        watchers: list[Area | Poller] = [*self.areas, *self._pollers]
+        resumed = [alert for watcher in watchers for alert in watcher.resume(left)]
+        for alert in left:
+            self._store.put(alert if alert in resumed else alert.ending(time))

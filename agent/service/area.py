@@ -1,5 +1,6 @@
 import json
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -9,14 +10,19 @@ from agent.detection.layout import TagKind
 from agent.detection.model import Model
 from agent.detection.monitor import Monitor
 from agent.detection.settings import Settings
+from agent.detection.verdicts import Detector, Kind
 from agent.errors import UserError
 from agent.model_file import load_model
 from agent.scans import Block, join
 from agent.service.clock import Moment
 from agent.service.scanner import Inlet, Scanner
-from agent.store.batch import Record, Scanned, Setup
+from agent.status import AreaStatus
+from agent.store.records import Scanned, Setup
+from agent.times import SECOND
 
 WARM_UP_SCANS = 200  # four times the memory of the slowest average
+GRACE_SCANS = 100  # for fresh detectors to find again what an open alert is about
+SCANS_TIMED = 20
 
 
 class Area:
@@ -31,22 +37,53 @@ class Area:
         self.monitor, self.setup = None, None
         self._labels = {tag.name: tag.label for tag in config.tags_of(area)}
         self._recent: deque[Block] = deque(maxlen=WARM_UP_SCANS)
+        self._scans = 0
+        self._scanned_at: deque[int] = deque(maxlen=SCANS_TIMED)
+        self._scores: dict[Detector, float | None] = {}
+        self._threshold: float | None = None
         if model:
             if why := model.mismatch(scanner.tags, scanner.logs, scanner.interval):
                 raise UserError(misfit(area.model, area.name, why))
             settings = area.settings(scanner.interval, scanner.tags)
+            self._threshold = settings.sensor_limit() if model.sensors else None
             self.monitor = Monitor(area.name, model, settings, self._labels)
             self.setup = Setup(area.name, str(area.model), model.digest, _in_force(model, settings))
 
-    def scan(self, moment: Moment) -> list[Record]:
+    def scan(self, moment: Moment) -> list[Scanned | Alert]:
         block = self.scanner.scan(moment)
         if block is None:
             return []
         self._recent.append(block)
+        self._scans += 1
+        self._scanned_at.append(moment.steady)
         if self.monitor is None:
-            return [Scanned(self.name, block, ())]
+            return [Scanned(self.name, block, moment.steady)]
         outcome = self.monitor.feed(block)
-        return [Scanned(self.name, block, outcome.verdicts, self.setup), *outcome.changes]
+        for verdict in outcome.verdicts:
+            self._scores[verdict.detector] = verdict.score
+        scanned = Scanned(self.name, block, moment.steady, outcome.verdicts, self.setup)
+        return [scanned, *outcome.changes]
+
+    def resume(self, alerts: Sequence[Alert]) -> list[Alert]:
+        """Returns those that this area's detectors go on with."""
+        if not self.monitor:
+            return []
+        own = [a for a in alerts if a.kind is not Kind.SOURCE and a.origin == self.name]
+        self.monitor.take_over(own, GRACE_SCANS)
+        return self.monitor.open_alerts
+
+    def status(self) -> AreaStatus:
+        times = list(self._scanned_at)
+        return AreaStatus(
+            name=self.name,
+            scans=self._scans,
+            rate=(len(times) - 1) * SECOND / (times[-1] - times[0] or 1) if times else 0,
+            planned_rate=SECOND / self.scanner.interval,
+            model=self.setup.model if self.setup else None,
+            score=self._scores.get(Detector.SENSOR),
+            threshold=self._threshold,
+            event_probability=self._scores.get(Detector.EVENT),
+        )
 
     def catch_up(self, old: "Area") -> None:
         """Feed the old area's last scans to this one's detectors, as far as they are new to it."""
@@ -66,6 +103,7 @@ class Area:
             return []
         still_open = self.monitor.open_alerts if self.monitor else []
         self.monitor, self.setup, self._labels = new.monitor, new.setup, new._labels
+        self._scores, self._threshold = {}, new._threshold
         orphans = self.monitor.take_over(still_open) if self.monitor else still_open
         return [alert.ending(time) for alert in orphans]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from agent.config.schema import Config
-from agent.store.batch import Setup
+from agent.store.records import Setup
 
 
 def describe(
@@ -20,6 +20,9 @@ def describe(
         for config in (old, new)
     ]
     changes = [*_differences("source", *sources), *_differences("area", *members)]
+    outputs = [{output.name: output for output in config.outputs} for config in (old, new)]
+    changes += _differences("output", *outputs)
+    changes += ["retention changed"] if old.store != new.store else []
     for area, setup in setups.items():
         changes += (f"area {area}: {each}" for each in _setup_changes(old_setups.get(area), setup))
     return "; ".join(changes) or "nothing changed"

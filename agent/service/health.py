@@ -1,7 +1,7 @@
 """Source alerts: a monitor that cannot see must say so."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -38,13 +38,21 @@ class Health:
         self._last_seen: Reading | None = None
         self._is_out_of_sight = False
         self._changes: list[str] = []  # of states, while the source was out of sight
-        self.skipped = 0
+        self.polls = self.skipped = self.bad_tags = 0
 
     @property
     def open_alerts(self) -> list[Alert]:
         return [episodes.open for episodes in (self._blind, self._bad_tags) if episodes.open]
 
+    def resume(self, alerts: Sequence[Alert]) -> None:
+        own = {alert.origin: alert for alert in alerts if alert.kind is Kind.SOURCE}
+        self._blind.resume(own.get(self._config.name))
+        self._bad_tags.resume(own.get(f"tags of {self._config.name}"))
+        if self._blind.open:
+            self._causes = int(self._blind.open.findings[0].strength)
+
     def poll_began(self, moment: Moment) -> None:
+        self.polls += 1
         self._overran.append(False)
         self._began = moment.steady
 
@@ -67,6 +75,7 @@ class Health:
 
     def poll_ended(self, moment: Moment, reading: Reading) -> Iterator[Alert]:
         bad = tuple(self._tags[column] for column in np.flatnonzero(~np.isfinite(reading.values)))
+        self.bad_tags = len(bad)
         cause = reading.problems.get(bad[0], "it is not a finite number") if bad else ""
         if len(bad) == len(self._tags):
             finding = self._finding(UNREADABLE, "has no good value", cause)

@@ -12,6 +12,7 @@ from agent.service.clock import Moment
 from agent.service.health import Health
 from agent.service.link import Link
 from agent.sources.source import Source
+from agent.status import SourceStatus
 
 LAST_POLL_SECONDS = 1
 CAUSES_LOGGED = 5  # in one outage
@@ -64,6 +65,23 @@ class Poller:
     @property
     def is_down(self) -> bool:
         return self._reachable is False
+
+    def resume(self, alerts: Sequence[Alert]) -> list[Alert]:
+        """Returns those that are this source's."""
+        self._health.resume(alerts)
+        return self._health.open_alerts
+
+    def status(self) -> SourceStatus:
+        return SourceStatus(
+            name=self.config.name,
+            url=self.config.url,
+            state="down" if self.is_down else "up" if self._reachable else "connecting",
+            cause=self._link.failure,
+            polls=self._health.polls,
+            overruns=self._health.skipped,
+            breaks=self._link.breaks,
+            bad_tags=self._health.bad_tags,
+        )
 
     async def retire(self, time: int) -> None:
         """A poll that is cut off takes its connection with it, which other sources may share."""

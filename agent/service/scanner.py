@@ -10,6 +10,9 @@ from agent.config.sources import SourceConfig
 from agent.scans import INTERRUPTION, Block, Entry, Floats, Qualities, Quality, number_text, qualify
 from agent.service.clock import Moment
 from agent.sources.source import FRESH_INTERVALS, Reading
+from agent.times import SECOND
+
+LEAST_CLOCK_STEP = SECOND // 4
 
 
 class Inlet:
@@ -83,9 +86,11 @@ class Scanner:
         self.interval = max(inlet.source.interval for inlet in inlets)
         self.tags = tuple(tag for inlet in inlets for tag in inlet.tags)
         self.logs = frozenset(tag for inlet in inlets for tag in inlet.logs)
+        self._clock_offset: int | None = None
 
     def take_over(self, old: "Scanner") -> None:
         """Keep what has been read from each source that stays the same."""
+        self._clock_offset = old._clock_offset
         for place, inlet in enumerate(self.inlets):
             for kept in old.inlets:
                 if (kept.source, kept.tags) == (inlet.source, inlet.tags):
@@ -98,6 +103,10 @@ class Scanner:
         if all(inlet.is_repeat for inlet in self.inlets):
             return None
         values, quality, entries = zip(*(inlet.take() for inlet in self.inlets), strict=True)
+        before, self._clock_offset = self._clock_offset, moment.time - moment.steady
+        if before is not None and abs(self._clock_offset - before) > LEAST_CLOCK_STEP:
+            # No wait can be timed across a step of the clock.
+            entries = ((INTERRUPTION,), *entries)
         return Block(
             self.tags,
             self.logs,

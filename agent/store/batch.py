@@ -3,121 +3,135 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field
 
 from sqlite_utils import Database
 
-from agent.detection.alerts import Alert
-from agent.detection.verdicts import Kind, Verdict
+from agent.detection.verdicts import Kind
 from agent.scans import Block, join
-from agent.store.blocks import insert_block, layout_id
-from agent.store.database import stamp
+from agent.store.blocks import block_row, layout_id
+from agent.store.database import insert, stamp
+from agent.store.evidence import Evidence
+from agent.store.records import Change, Delivery, Note, Notice, Scanned, Setup
+
+_LAST_RUNTIME = """
+    SELECT max(coalesce((SELECT runtime FROM blocks ORDER BY id DESC LIMIT 1), 0),
+               coalesce((SELECT runtime FROM alerts ORDER BY id DESC LIMIT 1), 0))
+"""
+_UPDATE_ALERT = """
+    UPDATE alerts SET ended = :ended, runtime = :runtime, tags = :tags, summary = :summary,
+        evidence = :evidence, findings = :findings
+    WHERE uid = :uid
+"""
 
 
-class Setup(NamedTuple):
-    """What an area's verdicts come from."""
+@dataclass
+class _Known:
+    """Of rows that were written, so it must be rolled back with them."""
 
-    area: str
-    model: str
-    model_sha256: str
-    settings: str  # as JSON
+    layouts: dict[tuple[str, tuple[str, ...], frozenset[str]], int] = field(default_factory=dict)
+    setups: dict[str, tuple[Setup, int]] = field(default_factory=dict)  # in force, by area
+    evidence: Evidence = field(default_factory=Evidence)
 
-
-class Change(NamedTuple):
-    time: int
-    outcome: Literal["applied", "refused"]
-    summary: str
-
-
-class Scanned(NamedTuple):
-    area: str
-    block: Block
-    verdicts: Sequence[Verdict]
-    setup: Setup | None = None
-
-
-Record = Scanned | Alert | Change
+    def copy(self) -> "_Known":
+        return _Known(dict(self.layouts), dict(self.setups), self.evidence.copy())
 
 
 class BatchWriter:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._layouts: dict[tuple[str, tuple[str, ...]], int] = {}
-        self._setups: dict[Setup, int] = {}
-        self._open_alerts: dict[tuple[Kind, str], int] = {}
+        self._known = _Known()
+        # How long the agent has run in all. Ages are counted in this, which no clock step moves.
+        self.runtime: int = db.execute(_LAST_RUNTIME).fetchone()[0]
+        self._steady_at_zero: int | None = None
 
-    def begin_run(self, command: str, time: int) -> None:
-        """Alerts that the last run left open end with its last scan."""
-        with self._db.atomic():
-            self._db.execute(
-                "UPDATE alerts SET ended = max(started, coalesce("
-                " (SELECT latest FROM blocks ORDER BY id DESC LIMIT 1), started))"
-                " WHERE ended IS NULL"
-            )
-            self._db.table("runs").insert({"started": stamp(time), "command": command})
+    def commit(self, scans: Sequence[Scanned], notes: Sequence[Note]) -> dict[str, int]:
+        """All or nothing, so that it can be tried again. Returns each alert's id, by its uid."""
+        if scans:
+            if self._steady_at_zero is None:
+                self._steady_at_zero = scans[0].steady - self.runtime
+            self.runtime = max(self.runtime, scans[-1].steady - self._steady_at_zero)
+        alike = defaultdict(list)
+        for each in scans:
+            alike[each.area, each.block.tags, each.block.logs].append(each)
+        before, numbers = self._known.copy(), {}
+        try:
+            with self._db.atomic():
+                for parts in alike.values():
+                    self._write_scans(parts)
+                for note in notes:
+                    match note:
+                        case Notice():
+                            numbers[note.uid] = self._write_notice(note)
+                        case Change():
+                            insert(self._db, "changes", note._asdict() | {"time": stamp(note.time)})
+                        case Delivery():
+                            self._db.execute(
+                                "DELETE FROM outbox WHERE output = ? AND message = ?", note
+                            )
+        except BaseException:
+            self._known = before
+            raise
+        return numbers
 
-    def commit(self, records: Sequence[Record]) -> None:
-        """All or nothing, so that a batch that failed can be tried again."""
-        layouts, open_alerts = dict(self._layouts), dict(self._open_alerts)
-        setups = dict(self._setups)
-        scanned = [record for record in records if isinstance(record, Scanned)]
-        blocks = defaultdict(list)
-        for area, block, _, _ in scanned:
-            blocks[area, block.tags].append(block)
-        with self._db.atomic():
-            for key, parts in blocks.items():
-                if key not in layouts:
-                    layouts[key] = layout_id(self._db, key[0], parts[0])
-                insert_block(self._db, layouts[key], join(parts))
-            self._insert_verdicts(scanned, setups)
-            for record in records:
-                if isinstance(record, Alert):
-                    self._write_alert(record, open_alerts)
-                elif isinstance(record, Change):
-                    self._db.table("changes").insert(
-                        record._asdict() | {"time": stamp(record.time)}
-                    )
-        self._layouts, self._setups, self._open_alerts = layouts, setups, open_alerts
-
-    def _insert_verdicts(self, scanned: Sequence[Scanned], setups: dict[Setup, int]) -> None:
-        for setup in {each.setup for each in scanned if each.setup} - setups.keys():
-            setups[setup] = int(self._db.table("setups").lookup(setup._asdict()))
-        self._db.conn.executemany(
-            "INSERT INTO verdicts (area, setup, time, detector, score, anomalous, event, reason)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                (
-                    area,
-                    setup and setups[setup],
-                    stamp(v.time),
-                    v.detector.value,
-                    v.score,
-                    v.anomalous,
-                    v.event,
-                    v.reason,
-                )
-                for area, _, verdicts, setup in scanned
-                for v in verdicts
-            ),
-        )
-
-    def _write_alert(self, alert: Alert, open_alerts: dict[tuple[Kind, str], int]) -> None:
-        key = (alert.kind, alert.origin)
-        row = {
-            "ended": None if alert.ended is None else stamp(alert.ended),
-            "tags": json.dumps(alert.tags),
-            "summary": alert.summary,
-            "evidence": json.dumps([finding.details for finding in alert.findings]),
+    def _write_scans(self, parts: Sequence[Scanned]) -> None:
+        area, block = parts[0].area, join([part.block for part in parts])
+        verdicts = self._write_verdicts(parts)
+        row = block_row(block) | {
+            "layout": self._layout(area, block),
+            "runtime": self.runtime,
+            "evidence": self._known.evidence.is_wanted(area),
+            "first_verdict": verdicts.start,
+            "verdicts": len(verdicts),
         }
-        if key in open_alerts:
-            # Not Table.update, which raises if someone has deleted the row meanwhile.
-            self._db.execute(
-                "UPDATE alerts SET ended = :ended, tags = :tags, summary = :summary,"
-                " evidence = :evidence WHERE id = :id",
-                row | {"id": open_alerts[key]},
-            )
-        else:
-            row |= {"area": alert.area, "kind": alert.kind.value, "started": stamp(alert.started)}
-            open_alerts[key] = int(self._db.table("alerts").insert(row).last_rowid or 0)
-        if alert.ended is not None:
-            del open_alerts[key]
+        self._known.evidence.add(area, insert(self._db, "blocks", row), len(block))
+
+    def _write_verdicts(self, parts: Sequence[Scanned]) -> range:
+        """Returns their ids."""
+        rows = [
+            (stamp(v.time), area, v.detector.value, v.score, v.anomalous, v.event, v.reason, setup)
+            for area, setup, verdicts in ((p.area, self._setup(p), p.verdicts) for p in parts)
+            for v in verdicts
+        ]
+        if not rows:
+            return range(0)
+        self._db.conn.executemany(
+            "INSERT INTO verdicts (time, area, detector, score, anomalous, event, reason, setup)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            rows,
+        )
+        (last,) = self._db.execute("SELECT last_insert_rowid()").fetchone()
+        return range(last + 1 - len(rows), last + 1)
+
+    def _layout(self, area: str, block: Block) -> int:
+        if (key := (area, block.tags, block.logs)) not in self._known.layouts:
+            self._known.layouts[key] = layout_id(self._db, area, block)
+        return self._known.layouts[key]
+
+    def _setup(self, scanned: Scanned) -> int | None:
+        if scanned.setup is None:
+            return None
+        setup, number = self._known.setups.get(scanned.area, (None, 0))
+        if setup != scanned.setup:
+            number = int(self._db.table("setups").lookup(scanned.setup._asdict()))
+            self._known.setups[scanned.area] = scanned.setup, number
+        return number
+
+    def _write_notice(self, notice: Notice) -> int:
+        alert, row = notice.alert, notice.fields()
+        row["findings"] = [finding._replace(details={})._asdict() for finding in alert.findings]
+        row |= {key: json.dumps(row[key]) for key in ("tags", "evidence", "findings")}
+        row |= {"origin": alert.origin, "runtime": self.runtime}
+        if alert.kind is not Kind.SOURCE:
+            blocks = self._known.evidence.claim(notice, alert.origin)
+            self._db.conn.executemany("UPDATE blocks SET evidence = 1 WHERE id = ?", zip(blocks))
+            _, setup = self._known.setups.get(alert.origin, (None, None))
+            row |= {"block": next(iter(blocks), None), "setup": setup}
+        if not self._db.execute(_UPDATE_ALERT, row).rowcount:
+            insert(self._db, "alerts", row)
+        (number,) = self._db.execute("SELECT id FROM alerts WHERE uid = :uid", row).fetchone()
+        self._db.conn.executemany(
+            "INSERT OR IGNORE INTO outbox (output, alert, message, body) VALUES (?, ?, ?, ?)",
+            ((to, number, notice.id, json.dumps(notice.message(number))) for to in notice.outputs),
+        )
+        return int(number)

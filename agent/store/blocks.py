@@ -1,6 +1,7 @@
-"""Scans in the database: a row for each block, with its arrays as little-endian blobs."""
+"""Scans in the database: a row for each block, with its arrays compressed."""
 
 import json
+import zlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,21 +19,17 @@ def layout_id(db: Database, area: str, block: Block) -> int:
     return int(db.table("layouts").lookup(layout))
 
 
-def insert_block(db: Database, layout: int, block: Block) -> None:
-    db.execute(
-        "INSERT INTO blocks (layout, earliest, latest, scans, entries, times, quality, samples)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            layout,
-            stamp(int(block.times.min())),
-            stamp(int(block.times.max())),
-            len(block),
-            json.dumps(block.entries),
-            block.times.astype("<i8").tobytes(),
-            block.quality.tobytes(),
-            block.values.astype("<f8").tobytes(),
-        ),
-    )
+def block_row(block: Block) -> dict[str, object]:
+    """Bytes of the same place in a number lie together, where they compress to almost nothing."""
+    numbers = np.vstack((block.times.astype("<i8").view("<f8"), block.values.T.astype("<f8")))
+    planes = np.ascontiguousarray(numbers).view(np.uint8).reshape(-1, 8).T
+    return {
+        "earliest": stamp(int(block.times.min())),
+        "latest": stamp(int(block.times.max())),
+        "scans": len(block),
+        "entries": json.dumps(block.entries),
+        "arrays": zlib.compress(block.quality.T.tobytes() + planes.tobytes(), 1),
+    }
 
 
 class StoredArea:
@@ -57,7 +54,7 @@ class StoredArea:
     def blocks(self, since: int | None = None, until: int | None = None) -> Iterator[Block]:
         """In the order of recording. Both ends are included."""
         query = f"""
-            SELECT id, layout, entries, times, quality, samples FROM blocks NOT INDEXED
+            SELECT id, layout, earliest, scans, entries, arrays FROM blocks
             WHERE id > :after AND id <= :last AND layout IN ({",".join(map(str, self._layouts))})
               AND (:since IS NULL OR latest >= :since) AND (:until IS NULL OR earliest <= :until)
             ORDER BY id LIMIT {_ROWS_AT_ONCE}
@@ -74,18 +71,25 @@ class StoredArea:
             for _, *row in rows:
                 yield from _within(self._decode(*row), since, until)
 
-    def _decode(
-        self, layout: int, entries: str, times: bytes, quality: bytes, samples: bytes
-    ) -> Block:
+    def _decode(self, layout: int, earliest: str, scans: int, entries: str, arrays: bytes) -> Block:
         tags, logs = self._layouts[layout]
-        return Block(
-            tags,
-            logs,
-            np.frombuffer(times, "<i8"),
-            np.frombuffer(samples, "<f8").reshape(-1, len(tags)),
-            np.frombuffer(quality, np.uint8).reshape(-1, len(tags)),
-            tuple(Entry(*entry) for entry in json.loads(entries)),
-        )
+        try:
+            quality, planes = np.split(
+                np.frombuffer(zlib.decompress(arrays), np.uint8), [scans * len(tags)]
+            )
+            numbers = planes.reshape(8, -1).T.copy().view("<f8").reshape(-1, scans)
+            return Block(
+                tags,
+                logs,
+                numbers[0].view("<i8"),
+                numbers[1:].T,
+                quality.reshape(-1, scans).T,
+                tuple(Entry(*entry) for entry in json.loads(entries)),
+            )
+        except (zlib.error, ValueError, TypeError) as error:
+            raise UserError(
+                f"the scans of {earliest} are damaged. Leave them out with --since or --until."
+            ) from error
 
 
 def _within(block: Block, since: int | None, until: int | None) -> Iterator[Block]:

@@ -1,7 +1,7 @@
 """Opening the database."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from agent.errors import UserError
 from agent.store.schema import migrations
 from agent.times import MILLISECOND, iso
 
+PAGE = 4096
 _SQLITE_HEADER = b"SQLite format 3\0"
 
 
@@ -29,7 +30,7 @@ def reading(path: Path) -> Iterator[Database]:
     """Read-only, and safe while the agent writes."""
     if not path.is_file():
         raise UserError(f"there is no database at {path}. `agent run` or `agent replay` makes one.")
-    with explained(path), closing(_connect(path, "ro")) as connection:
+    with _explained(path), closing(connect(path, "ro")) as connection:
         db = Database(connection, execute_plugins=False)
         _check_origin(db, path)
         if not migrations.applied(db):
@@ -38,27 +39,42 @@ def reading(path: Path) -> Iterator[Database]:
 
 
 def open_for_writing(path: Path) -> Database:
-    with explained(path):
-        db = Database(_connect(path, "rwc"), execute_plugins=False)
+    db = Database(connect(path, "rwc", patience=1), execute_plugins=False)
+    try:
         _check_origin(db, path)
+        if not db.table_names():
+            db.execute(f"PRAGMA page_size = {PAGE}")
+            db.execute("PRAGMA auto_vacuum = INCREMENTAL")  # so that a lower limit can shrink it
         db.enable_wal()
+        db.execute("PRAGMA synchronous = FULL")  # a commit outlives a loss of power
+        db.execute("PRAGMA secure_delete = OFF")  # Debian's default writes each freed page again
         migrations.apply(db)
-        return db
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def insert(db: Database, table: str, row: Mapping[str, object], conflict: str = "") -> int:
+    """Table.insert looks the schema up each time, which costs more than the row."""
+    marks = ", ".join("?" * len(row))
+    query = f"INSERT {conflict} INTO {table} ({', '.join(row)}) VALUES ({marks})"
+    return db.conn.execute(query, tuple(row.values())).lastrowid or 0
+
+
+def connect(path: Path, mode: str, patience: float = 5) -> sqlite3.Connection:
+    # The writer's connection is opened by the main thread and then handed over to its own.
+    return sqlite3.connect(
+        f"{path.resolve().as_uri()}?mode={mode}", patience, uri=True, check_same_thread=False
+    )
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
         raise UserError(f"cannot use the database {path}: {error}") from error
-
-
-def _connect(path: Path, mode: str) -> sqlite3.Connection:
-    # The writer's connection is opened by the main thread and then handed over to its own.
-    return sqlite3.connect(
-        f"{path.resolve().as_uri()}?mode={mode}", uri=True, check_same_thread=False
-    )
 
 
 def _check_origin(db: Database, path: Path) -> None:

@@ -6,13 +6,20 @@ migrations = Migrations("agent")
 
 
 @migrations()
-def first_schema(db: Database) -> None:
+def format_1(db: Database) -> None:
+    # Blocks and verdicts have no index, which would cost the flash a page for each commit.
     db.executescript(
         """
         CREATE TABLE runs (
             id INTEGER PRIMARY KEY,
             started TEXT NOT NULL,
             command TEXT NOT NULL
+        );
+        CREATE TABLE changes (
+            id INTEGER PRIMARY KEY,
+            time TEXT NOT NULL,
+            outcome TEXT NOT NULL,
+            summary TEXT NOT NULL
         );
         CREATE TABLE layouts (
             id INTEGER PRIMARY KEY,
@@ -21,47 +28,6 @@ def first_schema(db: Database) -> None:
             logs TEXT NOT NULL,
             UNIQUE (area, tags, logs)
         );
-        CREATE TABLE blocks (
-            id INTEGER PRIMARY KEY,
-            layout INTEGER NOT NULL REFERENCES layouts,
-            earliest TEXT NOT NULL,
-            latest TEXT NOT NULL,
-            scans INTEGER NOT NULL,
-            entries TEXT NOT NULL,
-            times BLOB NOT NULL,
-            quality BLOB NOT NULL,
-            samples BLOB NOT NULL
-        );
-        CREATE INDEX blocks_by_layout ON blocks (layout);
-        CREATE TABLE verdicts (
-            id INTEGER PRIMARY KEY,
-            time TEXT NOT NULL,
-            area TEXT NOT NULL,
-            detector TEXT NOT NULL,
-            score REAL,
-            anomalous INTEGER NOT NULL,
-            event TEXT,
-            reason TEXT
-        );
-        CREATE TABLE alerts (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            area TEXT,
-            kind TEXT NOT NULL,
-            started TEXT NOT NULL,
-            ended TEXT,
-            acknowledged TEXT,
-            tags TEXT NOT NULL,
-            summary TEXT NOT NULL,
-            evidence TEXT NOT NULL
-        );
-        """
-    )
-
-
-@migrations()
-def setups_and_changes(db: Database) -> None:
-    db.executescript(
-        """
         CREATE TABLE setups (
             id INTEGER PRIMARY KEY,
             area TEXT NOT NULL,
@@ -70,12 +36,58 @@ def setups_and_changes(db: Database) -> None:
             settings TEXT NOT NULL,
             UNIQUE (area, model, model_sha256, settings)
         );
-        CREATE TABLE changes (
+        CREATE TABLE blocks (
+            id INTEGER PRIMARY KEY,
+            layout INTEGER NOT NULL REFERENCES layouts,
+            runtime INTEGER NOT NULL,
+            evidence INTEGER NOT NULL,
+            first_verdict INTEGER NOT NULL,
+            verdicts INTEGER NOT NULL,
+            earliest TEXT NOT NULL,
+            latest TEXT NOT NULL,
+            scans INTEGER NOT NULL,
+            entries TEXT NOT NULL,
+            arrays BLOB NOT NULL
+        );
+        CREATE TABLE sweep (block INTEGER NOT NULL);
+        INSERT INTO sweep VALUES (0);
+        CREATE TABLE verdicts (
             id INTEGER PRIMARY KEY,
             time TEXT NOT NULL,
-            outcome TEXT NOT NULL,
-            summary TEXT NOT NULL
+            area TEXT NOT NULL,
+            detector TEXT NOT NULL,
+            score REAL,
+            anomalous INTEGER NOT NULL,
+            event TEXT,
+            reason TEXT,
+            setup INTEGER REFERENCES setups
         );
-        ALTER TABLE verdicts ADD COLUMN setup INTEGER REFERENCES setups;
+        CREATE TABLE alerts (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            uid TEXT NOT NULL UNIQUE,
+            area TEXT,
+            kind TEXT NOT NULL,
+            origin TEXT NOT NULL,
+            started TEXT NOT NULL,
+            ended TEXT,
+            acknowledged TEXT,
+            runtime INTEGER NOT NULL,
+            block INTEGER,
+            setup INTEGER REFERENCES setups,
+            tags TEXT NOT NULL,
+            summary TEXT NOT NULL,
+            evidence TEXT NOT NULL,
+            findings TEXT NOT NULL
+        );
+        CREATE INDEX open_alerts ON alerts (id) WHERE ended IS NULL;
+        CREATE TABLE outbox (
+            id INTEGER PRIMARY KEY,
+            output TEXT NOT NULL,
+            alert INTEGER NOT NULL,
+            message TEXT NOT NULL,
+            body TEXT NOT NULL,
+            UNIQUE (message, output)
+        );
+        CREATE INDEX outbox_by_output ON outbox (output);
         """
     )

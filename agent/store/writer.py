@@ -1,107 +1,151 @@
 """Writing to the database from a thread, so that slow flash never delays a scan."""
 
-import fcntl
 import sqlite3
 import threading
-from collections import deque
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 
 import structlog
 
-from agent.detection.alerts import Alert
-from agent.errors import UserError
-from agent.store.batch import BatchWriter, Change, Record, Scanned
-from agent.store.database import explained, open_for_writing
+from agent.errors import UserError, explain
+from agent.store.backlog import Backlog, Batch
+from agent.store.custody import Custody, NoRoomError
+from agent.store.records import Change, Delivery, Notice, Record
+from agent.store.retention import step_bytes
 
-COMMIT_EVERY_SECONDS = 1.5
-MOST_WAITING = 20_000
+COMMIT_EVERY_SECONDS = 2
+STALL_SECONDS = 5
 
 log = structlog.get_logger()
 
 
 class Writer:
-    """Commits scans in batches and alerts at once. While it cannot, it keeps the newest."""
+    """Commits scans in batches, and an alert's opening or closing at once.
 
-    def __init__(self, batches: BatchWriter) -> None:
-        self._batches = batches
-        self._scans: deque[Scanned] = deque()
-        self._alerts: deque[Alert | Change] = deque()
-        self._lock = threading.Lock()
+    Each of those is announced once: with its id when it is durable, or with None when it cannot be.
+    """
+
+    def __init__(
+        self,
+        custody: Custody,
+        announce: Callable[[Notice, int | None], None],
+        reopened: Callable[[], None],
+    ) -> None:
+        self.backlog = Backlog(custody.dropped)
+        self.failure: str | None = None
+        self.custody = custody
+        self._announce, self._reopened = announce, reopened
+        self._unstored: set[str] = set()
+        self._announcing = threading.Lock()
         self._wake = threading.Event()
         self._stopping = False
-        self._dropped = 0
-        self.failure: sqlite3.Error | None = None
+        self._dropped: Counter[str] = Counter()  # and reported
+        self._turned = time.monotonic()
         self._thread = threading.Thread(target=self._work, name="writer")
+        try:
+            custody.open()
+        except (sqlite3.Error, OSError) as error:
+            self._fail(error)
+
+    def start(self) -> None:
         self._thread.start()
 
     def put(self, record: Record) -> None:
-        with self._lock:
-            if not isinstance(record, Scanned):
-                self._alerts.append(record)
-                self._wake.set()
-            else:
-                self._scans.append(record)
-            for waiting in (self._scans, self._alerts):
-                while len(waiting) > MOST_WAITING:
-                    waiting.popleft()
-                    self._dropped += 1
+        self.backlog.put(record)
+        # A delivery that is not written down is repeated after a crash.
+        is_due = isinstance(record, Change | Delivery) or self._is_long()
+        if _is_news(record) or (is_due and not self.failure):
+            self._wake.set()
+
+    def unstored(self) -> list[Notice]:
+        """What was announced, and still waits for the database."""
+        notes = (note for _, note in self.backlog.notes())
+        return [note for note in notes if isinstance(note, Notice) and note.id in self._unstored]
+
+    def watch(self) -> float:
+        """Seconds since the writer last turned. A disk that hangs must not hold alerts back."""
+        if not self._thread.is_alive():
+            raise RuntimeError("the database's writer has died")
+        if (still := time.monotonic() - self._turned) > STALL_SECONDS:
+            self._report("the disk does not answer")
+        return still
 
     def close(self) -> None:
+        """After one more try to commit all that was put."""
         self._stopping = True
         self._wake.set()
-        self._thread.join()
+        if self._thread.is_alive():
+            self._thread.join()
 
     def _work(self) -> None:
-        while not self._stopping:
-            self._wake.wait(COMMIT_EVERY_SECONDS)
+        is_last = False
+        while not is_last:
+            self._wake.wait(self._turned + COMMIT_EVERY_SECONDS - time.monotonic())
             self._wake.clear()
-            self._commit()
-        self._commit()
+            is_last = self._stopping
+            try:
+                self._turn()
+            except (sqlite3.Error, OSError, UserError) as error:
+                self._fail(error)
 
-    def _commit(self) -> None:
-        with self._lock:
-            scans, self._scans = self._scans, deque()
-            alerts, self._alerts = self._alerts, deque()
-        if not scans and not alerts:
+    def _turn(self) -> None:
+        self._turned = time.monotonic()
+        if self.custody.open():
+            self._reopened()
+        self._commit(self.backlog.take(step_bytes(self.custody.limits)))
+        while (self.custody.tidy() and not self._stopping) or self._is_behind():
+            self._turned = time.monotonic()
+            self._commit(self.backlog.take(step_bytes(self.custody.limits)))
+        if self.failure:
+            log.warning("the database is being written again")
+        self.failure = None
+        if dropped := self.custody.dropped - self._dropped:
+            log.warning("dropped, for want of room", **dropped)
+            self._dropped += dropped
+
+    def _is_behind(self) -> bool:
+        is_urgent = any(_is_news(note) for _, note in self.backlog.notes())
+        return is_urgent or self._is_long() or (self._stopping and len(self.backlog) > 0)
+
+    def _is_long(self) -> bool:
+        return self.backlog.bytes > step_bytes(self.custody.limits)
+
+    def _commit(self, batch: Batch) -> None:
+        if not batch.scans and not batch.notes:
             return
+        notes = [note for _, note in batch.notes]
         try:
-            self._batches.commit([*scans, *alerts])
-        except sqlite3.Error as error:
+            numbers = self.custody.commit([scanned for _, scanned in batch.scans], notes)
+        except Exception:
+            self.backlog.give_back(batch)
+            raise
+        with self._announcing:
+            self.backlog.done(batch)
+            for notice in (note for note in notes if isinstance(note, Notice)):
+                if _is_news(notice) and notice.id not in self._unstored:
+                    self._announce(notice, numbers[notice.uid])
+                self._unstored.discard(notice.id)
+
+    def _fail(self, error: Exception) -> None:
+        if isinstance(error, NoRoomError):
+            with suppress(sqlite3.Error, OSError):
+                self._commit(Batch([], self.backlog.notes()))
+        self._report(explain(error))
+        self.custody.recover(error)
+
+    def _report(self, cause: str) -> None:
+        with self._announcing:
             if not self.failure:
-                log.error("cannot write to the database; monitoring goes on", cause=str(error))
-            self.failure = error
-            with self._lock:
-                self._scans, self._alerts = scans + self._scans, alerts + self._alerts
-        else:
-            with self._lock:
-                dropped, self._dropped = self._dropped, 0
-            if self.failure or dropped:
-                log.warning("the database is being written again", records_dropped=dropped)
-            self.failure = None
+                log.error("cannot write to the database; monitoring goes on", cause=cause)
+            self.failure = cause
+            news = [n for _, n in self.backlog.notes() if isinstance(n, Notice) and _is_news(n)]
+            known, self._unstored = self._unstored, {notice.id for notice in news}
+            for notice in news:
+                if notice.id not in known:
+                    self._announce(notice, None)
 
 
-@contextmanager
-def exclusive(path: Path) -> Iterator[None]:
-    """Keep other agents from the database. The lock ends with the process, however that ends."""
-    if not path.parent.is_dir():
-        raise UserError(f"cannot make the database {path}: its folder does not exist")
-    with path.with_name(path.name + ".lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(f"another agent is writing to {path}. Stop it first.") from None
-        yield
-
-
-@contextmanager
-def writing(path: Path, command: str, time: int) -> Iterator[Writer]:
-    """The one writer of a database. On leaving, all that was put is committed."""
-    with exclusive(path), closing(open_for_writing(path)) as db, explained(path):
-        batches = BatchWriter(db)
-        batches.begin_run(command, time)
-        with closing(Writer(batches)) as writer:
-            yield writer
-        if writer.failure:
-            raise writer.failure
+def _is_news(record: Record) -> bool:
+    return isinstance(record, Notice) and record.state != "changed"

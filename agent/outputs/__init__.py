@@ -1,0 +1,1 @@
+"""Telling the plant's systems: syslog, MQTT, a webhook and Prometheus."""

@@ -1,0 +1,94 @@
+"""Telling the world: the log, the outputs and the metrics."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import structlog
+
+from agent.config.outputs import OutputConfig
+from agent.config.schema import Config
+from agent.errors import explain
+from agent.outputs.forwarder import Forwarder
+from agent.status import OutputStatus, Status
+from agent.store.outbox import Outbox
+from agent.store.records import Notice
+from agent.store.store import Store
+
+if TYPE_CHECKING:
+    from agent.outputs.metrics import MetricsServer
+
+LAST_WORD_SECONDS = 3
+
+log = structlog.get_logger()
+
+
+class Reporting:
+    def __init__(self, config: Config, status: Callable[[], Status]) -> None:
+        self._gateway, self._status = config.gateway.name, status
+        self._listen = config.metrics.listen if config.metrics else None
+        self._forwarders: list[Forwarder] = []
+        self._metrics: MetricsServer | None = None
+        self.metrics_failure: str | None = None
+
+    def announce(self, notice: Notice, number: int | None) -> None:
+        alert = notice.alert
+        about = {"id": number} if number else {"stored": False}
+        say = log.warning if alert.ended is None else log.info
+        say(
+            "alert" if alert.ended is None else "alert ended",
+            **about,
+            kind=alert.kind.value,
+            of=alert.origin,
+            summary=alert.summary,
+            uid=notice.uid,
+        )
+        for forwarder in self._forwarders:
+            forwarder.wake()
+
+    def forward(self, outputs: Sequence[OutputConfig], store: Store) -> None:
+        """From now on to these outputs alone. It may block while others have their last word."""
+        store.outputs = tuple(output.name for output in outputs)
+        kept = [forwarder for forwarder in self._forwarders if forwarder.config in outputs]
+        _stop([forwarder for forwarder in self._forwarders if forwarder not in kept])
+        added = [
+            Forwarder(output, self._gateway, Outbox(store.writer, output.name), self._status)
+            for output in outputs
+            if all(output != forwarder.config for forwarder in kept)
+        ]
+        self._forwarders = kept + added
+        for forwarder in added:
+            forwarder.thread.start()
+
+    def attend(self) -> None:
+        """The metrics' address may come up later than the agent, which must not wait for it."""
+        if any(forwarder.has_died for forwarder in self._forwarders):
+            raise RuntimeError("an output's thread has died")
+        if self._listen and not self._metrics:
+            from agent.outputs.metrics import MetricsServer
+
+            try:
+                self._metrics, self.metrics_failure = (
+                    MetricsServer(self._listen, self._status),
+                    None,
+                )
+            except OSError as error:
+                if not self.metrics_failure:
+                    log.error("cannot serve the metrics; retrying", cause=explain(error))
+                self.metrics_failure = f"the metrics cannot be served: {explain(error)}"
+
+    def status(self) -> list[OutputStatus]:
+        return [forwarder.status() for forwarder in self._forwarders]
+
+    def close(self) -> None:
+        _stop(self._forwarders)
+        if self._metrics:
+            self._metrics.close()
+
+
+def _stop(forwarders: Sequence[Forwarder]) -> None:
+    deadline = time.monotonic() + LAST_WORD_SECONDS
+    for forwarder in forwarders:
+        forwarder.stop()
+    for forwarder in forwarders:
+        forwarder.thread.join(max(deadline - time.monotonic(), 0))

@@ -1,0 +1,73 @@
+"""Finding that a database is damaged, and saving what can be saved."""
+
+import sqlite3
+import threading
+from contextlib import closing, suppress
+from itertools import count
+from pathlib import Path
+
+from sqlite_utils import Database
+
+from agent.store.database import connect, insert
+from agent.store.files import SUFFIXES, beside
+
+SALVAGED = ("setups", "alerts", "outbox", "changes")
+
+
+def error_code(error: Exception) -> int:
+    """SQLite's primary code, or 0."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def is_damage(error: Exception) -> bool:
+    return error_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class Inspection:
+    """Reads every page, in the background, as a writer would meet an old one only much later."""
+
+    def __init__(self, path: Path) -> None:
+        self.found_damage = False
+        self._thread = threading.Thread(target=self._inspect, args=[path], name="inspection")
+        self._thread.start()
+
+    def close(self) -> None:
+        while self._thread.is_alive():
+            with suppress(AttributeError, sqlite3.ProgrammingError):  # not open yet, or any more
+                self._connection.interrupt()
+            self._thread.join(0.05)
+
+    def _inspect(self, path: Path) -> None:
+        try:
+            with closing(connect(path, "ro")) as self._connection:
+                verdict = self._connection.execute("PRAGMA quick_check(1)").fetchall()
+                self.found_damage = verdict != [("ok",)]
+        except sqlite3.Error as error:
+            self.found_damage = is_damage(error)
+
+
+def set_aside(path: Path) -> Path:
+    names = (beside(path, f".damaged-{number}") for number in count(1))
+    aside = next(name for name in names if not name.exists())
+    for suffix in SUFFIXES:
+        with suppress(FileNotFoundError):
+            beside(path, suffix).rename(beside(aside, suffix))
+    return aside
+
+
+def salvage(damaged: Path, db: Database) -> int:
+    """Copy the alerts that can still be read, and what belongs to them. Returns their number."""
+    with closing(connect(damaged, "ro")) as old, db.atomic():
+        old.row_factory = sqlite3.Row
+        for table in SALVAGED:
+            for order in ("ASC", "DESC"):  # up to the damage, from either end
+                with suppress(sqlite3.Error, UnicodeError):
+                    for row in old.execute(f"SELECT * FROM {table} ORDER BY id {order}"):
+                        insert(db, table, dict(row), "OR IGNORE")
+        db.execute(
+            "DELETE FROM alerts"
+            " WHERE NOT (json_valid(tags) AND json_valid(evidence) AND json_valid(findings))"
+        )
+        db.execute("DELETE FROM outbox WHERE NOT json_valid(body)")
+        db.execute("UPDATE alerts SET block = NULL")
+    return db.table("alerts").count
