@@ -115,6 +115,8 @@ def test_what_a_broker_refuses_does_not_count_as_delivered(tmp_path, certificate
         transport.close(is_stop=False)
         with pytest.raises(OSError, match="certificate verify failed"):
             connect(MqttConfig(**broker.keys | {"ca": certificates / "stranger.pem"}), "gw1")
+        with pytest.raises(OSError, match=r"cannot use .*ca\.key as a PEM file of authorities"):
+            connect(MqttConfig(**broker.keys | {"ca": certificates / "ca.key"}), "gw1")
         (tmp_path / "password").write_text("wrong")
         with pytest.raises(OSError, match="refuses the connection: Not authorized"):
             connect(MqttConfig(**broker.keys), "gw1")

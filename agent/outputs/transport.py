@@ -1,9 +1,12 @@
 """What every output can do. Each call blocks, and raises OSError when it fails."""
 
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
 from agent.config.outputs import OutputConfig
+from agent.errors import explain
 from agent.status import Status
 from agent.store.records import Message
 
@@ -22,8 +25,18 @@ class Transport(Protocol):
 
 def tls_context(config: OutputConfig) -> ssl.SSLContext:
     """Made for each connection, so that a renewed certificate needs no reload."""
-    context = ssl.create_default_context(cafile=config.ca)
+    with _naming(f"{config.ca} as a PEM file of authorities"):
+        context = ssl.create_default_context(cafile=config.ca)
     if config.certificate:
-        # With no password given, an encrypted key would prompt for one, and hang.
-        context.load_cert_chain(config.certificate, config.private_key, password="")
+        with _naming(f"{config.certificate} with {config.private_key} as an unencrypted PEM key"):
+            # With no password given, an encrypted key would prompt for one, and hang.
+            context.load_cert_chain(config.certificate, config.private_key, password="")
     return context
+
+
+@contextmanager
+def _naming(files: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(f"cannot use {files}: {explain(error)}") from error
