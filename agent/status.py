@@ -33,6 +33,7 @@ class AlertStatus(TypedDict):
     origin: str
     started: str
     summary: str
+    handling: str  # "unacknowledged", "acknowledged" or "shelved"
 
 
 class StoreStatus(TypedDict):
@@ -86,11 +87,15 @@ def headline(status: Status) -> str:
 
 
 def _critical(facts: Facts) -> Iterator[str]:
-    for alert in facts["open_alerts"]:
-        if alert["kind"] != "source":
+    alerts = facts["open_alerts"]
+    for alert in alerts:
+        if alert["kind"] != "source" and alert["handling"] == "unacknowledged":
             yield f"open {alert['kind']} alert in {alert['origin']}: {alert['summary']}"
+    handled = {
+        a["origin"] for a in alerts if a["kind"] == "source" and a["handling"] != "unacknowledged"
+    }
     for source in facts["sources"]:
-        if source["state"] == "down":
+        if source["state"] == "down" and source["name"] not in handled:
             yield f"{source['name']} cannot be read: {source['cause']}"
     if failure := facts["store"]["failure"]:
         yield f"the database cannot be written: {failure}"
@@ -99,7 +104,13 @@ def _critical(facts: Facts) -> Iterator[str]:
 def _warnings(facts: Facts) -> Iterator[str]:
     down = {source["name"] for source in facts["sources"] if source["state"] == "down"}
     for alert in facts["open_alerts"]:
-        if alert["kind"] == "source" and alert["origin"] not in down:
+        if alert["handling"] == "acknowledged":
+            yield f"acknowledged, and still open: {alert['summary']}"
+        elif (
+            alert["kind"] == "source"
+            and alert["origin"] not in down
+            and alert["handling"] != "shelved"
+        ):
             yield alert["summary"]
     for output in facts["outputs"]:
         if output["failure"]:

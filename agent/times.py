@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 MILLISECOND = 1_000
 SECOND = 1_000_000
@@ -17,7 +18,7 @@ def parse_duration(text: object) -> int:
     match = _DURATION.fullmatch(str(text))
     duration = round(float(match[1]) * _UNITS[match[2]]) if match else 0
     if not MILLISECOND <= duration <= 36_500 * _UNITS["d"]:
-        raise ValueError(f'{text!r} is not a duration; write it like "100ms", "30s", "5m" or "2h"')
+        raise ValueError(f'{text!r} is not a duration; write it like "100ms", "30s", "2h" or "7d"')
     return duration
 
 
@@ -37,6 +38,15 @@ def round_duration(duration: float) -> str:
     return f"{float(f'{duration / _UNITS[unit]:.3g}'):g}{unit}"
 
 
+def plain_duration(duration: int) -> str:
+    """As people say it, in at most two units."""
+    if duration < 120 * SECOND:
+        return round_duration(duration)
+    large, small = next(pair for pair in pairwise(_UNITS) if duration >= _UNITS[pair[0]])
+    whole, rest = divmod(duration // _UNITS[small], _UNITS[large] // _UNITS[small])
+    return f"{whole}{large} {rest}{small}" if rest else f"{whole}{large}"
+
+
 def from_datetime(moment: datetime) -> int:
     """A moment with no zone is taken as UTC."""
     return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
@@ -44,6 +54,11 @@ def from_datetime(moment: datetime) -> int:
 
 def parse_iso(text: str) -> int:
     return from_datetime(datetime.fromisoformat(text))
+
+
+def plain_time(text: str) -> str:
+    """An ISO time as people read it."""
+    return f"{text[:10]} {text[11:19]} UTC"
 
 
 def iso(time: int) -> str:

@@ -12,7 +12,7 @@ from benchmarks.table import Setup
 
 NAMES = (
     *("plants", "plc-logs", "simulated", "ablation", "event-paper", "tabular"),
-    *("replays", "protocols", "int8", "training", "long-recordings", "flash", "speed"),
+    *("replays", "protocols", "int8", "training", "long-recordings", "flash", "history", "speed"),
 )
 
 parser = argparse.ArgumentParser("python -m benchmarks", description="Prints the docs' tables.")

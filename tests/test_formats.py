@@ -25,6 +25,8 @@ def test_a_stored_database_reads_whole_before_and_after_the_agent_has_used_it(fi
         assert output("export", "--db", database) == (fixture / "scans.csv").read_text()
         alerts = json_output("alerts", "--db", database)
         assert [{key: now[key] for key in expected[0]} for now in alerts] == expected
+        assert "level read" in output("show", 1, "--db", database)
+        assert len(json_output("audit", "--db", database)) == 2
         with opened(database) as store:
             still_open = [alert["summary"] for alert in expected if not alert["ended"]]
             assert [alert.summary for alert in store.open_alerts] == still_open != []

@@ -26,11 +26,13 @@ def succeed(*command):
     return done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("drop_in", [None, "serial.conf"])
-def test_the_unit_verifies_strictly_and_its_exposure_is_at_most_2(tmp_path, drop_in):
+@pytest.mark.parametrize(
+    ("name", "drop_in"), [(UNIT, None), (UNIT, "serial.conf"), ("plc-edge-console.service", None)]
+)
+def test_the_unit_verifies_strictly_and_its_exposure_is_at_most_2(tmp_path, name, drop_in):
     need("systemd-analyze")
-    text = (ROOT / "systemd" / UNIT).read_text()
-    unit = tmp_path / UNIT
+    text = (ROOT / "systemd" / name).read_text()
+    unit = tmp_path / name
     unit.write_text(text.replace("/opt/plc-edge-agent/current/bin/agent", sys.executable))
     if drop_in:
         (folder := tmp_path / f"{UNIT}.d").mkdir()
@@ -38,7 +40,7 @@ def test_the_unit_verifies_strictly_and_its_exposure_is_at_most_2(tmp_path, drop
     verify = ("systemd-analyze", "verify", "--recursive-errors=no", unit)
     assert succeed(*verify) == ""
     succeed("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
-    unit.write_text(unit.read_text().replace("WatchdogSec", "WatchDogSec"))
+    unit.write_text(unit.read_text().replace("RestartSec", "RestartSeconds"))
     assert call(*verify).returncode
 
 
@@ -49,7 +51,7 @@ def test_a_bundle_installs_and_upgrades_with_no_network(tmp_path):
     (install,), root = tmp_path.glob("*/systemd/install"), tmp_path / "scratch root"
     home, config = root / "opt/plc-edge-agent", root / "etc/plc-edge-agent/agent.toml"
 
-    assert "Next: write" in succeed(*OFFLINE, install, "--root", root)
+    assert "Nothing was started" in succeed(*OFFLINE, install, "--root", root)
     assert (root / "etc/systemd/system/multi-user.target.wants" / UNIT).is_symlink()
     assert "plc-edge-agent:x:" in (root / "etc/passwd").read_text()
     assert not list(home.glob("*/lib/*/site-packages/torch"))

@@ -178,6 +178,9 @@ async def test_a_webhook_comes_with_a_reload_follows_no_redirect_and_keeps_its_s
             uid = await agent.attack()
             await agent.says("answered 307")
             status = await asyncio.to_thread(run, "status", "--json", cwd=tmp_path)
+            (tmp_path / "agent.toml").write_text(tomlkit.dumps(tank.config()))
+            agent.process.send_signal(signal.SIGHUP)
+            await agent.says("has this name again")
     assert {(path, h["Authorization"], h["Idempotency-Key"]) for _, path, h, _ in hook.posts} == {
         ("/hush?key=hush", "Bearer hush", f"{uid}-opened")
     }
@@ -218,6 +221,9 @@ async def test_an_output_that_hangs_holds_up_no_other_and_no_stop(tmp_path, tank
         ({"metrics": {"listen": 9464}}, "an IP address and a port"),
         ({"store": {"max_size": 500}}, "is not a size"),
         ({"store": {"max_size": "1MB"}}, "at least 4MB"),
+        ({"store": {"keep_scans": "3m"}}, "would be minutes"),
+        ({"store": {"path": "/etc/plc-edge-agent/agent.db"}}, 'path = "/var/lib/plc-edge-agent/'),
+        ({"metrics": [{}]}, "with single brackets"),
     ],
 )
 def test_a_mistake_is_named_and_gives_no_secret_away(tmp_path, keys, mistake):

@@ -158,7 +158,7 @@ def test_the_whole_path_from_recording_to_tuning(tmp_path, database):
             assert agent.stderr.read().count("connected") == 1
     assert "# from the first run" in config.read_text()
     (first,), (second,) = rows(database, "SELECT summary FROM changes")
-    assert first.startswith("area plant: model plant.model")
+    assert first.startswith(f"area plant: model {tmp_path}/plant.model")
     assert second == "area plant: muted from [] to ['a']"
     assert not stored(database)[0].quality.any()
 

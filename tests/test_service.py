@@ -8,7 +8,7 @@ import pytest
 from agent.model_file import save_model
 from agent.scans import Quality
 from agent.service.realtime import run_agent
-from agent.store.alerts import find_alerts
+from agent.store.alerts import Filter, find_alerts
 from agent.store.database import reading
 from agent.times import SECOND
 from simulators.agent_config import agent_config
@@ -90,8 +90,8 @@ async def test_areas_share_a_source_and_its_one_alert(database):
     assert stored(database, "a")[0].values.tolist() == [[3]] * 3
     assert set(stored(database, "b")[0].quality[:, 0]) == {Quality.BAD}
     with reading(database) as db:
-        assert find_alerts(db, area="a") == []
-        (alert,) = find_alerts(db, area="b")
+        assert find_alerts(db, Filter(area="a")) == []
+        (alert,) = find_alerts(db, Filter(area="b"))
     assert "illegal data address" in alert["summary"]
 
 

@@ -14,13 +14,14 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 import structlog
+import tomlkit
 from prometheus_client.parser import text_string_to_metric_families
 
 from agent.service import logs as service_logs
 from agent.service import realtime
 from agent.times import SECOND
-from tests.agents import make_agent, source
-from tests.helpers import free_port, run
+from tests.agents import make_agent, rows, source
+from tests.helpers import free_port, refusal, run
 from tests.rig import running, until
 
 
@@ -166,9 +167,15 @@ async def test_the_watchdog_starves_when_a_loop_is_stuck(
         await task
 
 
-def test_a_mistake_in_the_config_has_an_exit_code_that_systemd_does_not_retry(tmp_path):
+async def test_a_mistake_in_the_config_has_an_exit_code_that_systemd_does_not_retry(
+    tmp_path, tank, database
+):
     (tmp_path / "agent.toml").write_text("[stor]")
     assert run("run", cwd=tmp_path).returncode == 78
+    (tmp_path / "agent.toml").write_text(tomlkit.dumps(tank.config()))
+    rows(database, "CREATE TABLE theirs (a)")
+    assert run("run", cwd=tmp_path).returncode == 78
+    assert "some other program" in refusal("check", "--offline", cwd=tmp_path)
 
 
 def test_a_line_that_repeats_is_left_out_and_counted(monkeypatch):

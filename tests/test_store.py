@@ -26,8 +26,8 @@ def path(tmp_path):
 @pytest.fixture
 def announced():
     class Announced(list):
-        def __call__(self, notice, number):
-            self.append((notice.state, number))
+        def __call__(self, notice, written):
+            self.append((notice.state, written and written.number))
 
     return Announced()
 
@@ -172,7 +172,7 @@ def test_the_queues_are_bounded_and_count_what_they_drop(path, monkeypatch, logs
 def test_a_disk_that_hangs_holds_no_alert_back(path, announced):
     awake = threading.Event()
     with opened(path, announced) as store:
-        store.writer.custody._db.conn.set_progress_handler(lambda: not awake.wait(), 1)
+        store.writer.custody.db.conn.set_progress_handler(lambda: not awake.wait(), 1)
         try:
             store.put(alert())
             eventually(lambda: store.writer.watch() and announced)
@@ -192,14 +192,16 @@ def test_recording_goes_on_when_someone_deletes_an_open_alert(path):
     assert len(stored(path)[0]) == 1
 
 
-def test_a_database_that_is_deleted_is_made_again_with_its_open_alerts(path, announced):
+def test_a_database_that_is_deleted_is_made_again_with_its_alerts_and_messages(path, announced):
     with opened(path, announced) as store:
+        store.outputs = ("siem",)
         store.put(alert())
         eventually(lambda: announced)
         path.unlink()
         store.put(scan(0, a=1))
     assert list(map(len, stored(path))) == [1, 1]
     assert announced == [("opened", 1)]
+    assert rows(path, "SELECT output, alert FROM outbox") == [("siem", 1)]
 
 
 def fill(path):

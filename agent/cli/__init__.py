@@ -8,8 +8,11 @@ from typing import Annotated
 import typer
 
 from agent.cli import (
+    ack,
     alerts,
+    audit,
     check,
+    console,
     export,
     init,
     probe,
@@ -17,6 +20,8 @@ from agent.cli import (
     replay,
     run,
     score,
+    shelve,
+    show,
     simulate,
     status,
     train,
@@ -46,6 +51,12 @@ for command in (
     tune.tune,
     status.status,
     alerts.alerts,
+    show.show,
+    ack.ack,
+    shelve.shelve,
+    shelve.unshelve,
+    audit.audit,
+    console.console,
     export.export,
 ):
     app.command()(command)

@@ -1,12 +1,12 @@
-import csv
 import json
-import sys
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from agent.cli import options
-from agent.errors import UserError, listing
+from agent.errors import UserError
+
+USUAL_LIMIT = 100
 
 
 def alerts(
@@ -15,67 +15,52 @@ def alerts(
     since: options.Since = None,
     until: options.Until = None,
     area: Annotated[str | None, typer.Option(help="Only this area.")] = None,
-    kind: Annotated[
-        Literal["event", "sensor", "source"] | None, typer.Option(help="Only this kind.")
+    kind: options.Kind = None,
+    tag: Annotated[str | None, typer.Option(help="Only those that name this tag.")] = None,
+    state: Annotated[
+        Literal["open", "closed", "unacknowledged", "acknowledged", "shelved"] | None,
+        typer.Option(help="Only in this state."),
     ] = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(min=1, max=10**9, help=f"Only so many, the newest; {USUAL_LIMIT} in a table."),
+    ] = None,
+    each: Annotated[bool, typer.Option("--each", help="List a flood's alerts one by one.")] = False,
+    summary: Annotated[
+        bool, typer.Option("--summary", help="Count alerts by day, and by tag.")
+    ] = False,
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Print alerts as they open and close.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with the evidence.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """List the alerts, oldest first.
 
-    Example: agent alerts --config agent.toml --since 24h --kind sensor
+    Example: agent alerts --config agent.toml --since 24h --state unacknowledged
     """
-    from agent.store.alerts import find_alerts, known_areas
+    from agent.cli import alert_lists
+    from agent.handling.summary import summarise
+    from agent.store.alerts import Filter, check_names, find_alerts
     from agent.store.database import reading
 
     options.check_range(since, until)
     if as_json and as_csv:
         raise UserError("give --json or --csv, not both")
-    with reading(options.database_path(config, db)) as database:
-        if area and area not in (known := known_areas(database)):
-            raise UserError(f"there is no area {area!r}. The database has: {listing(known, 20)}")
-        found = find_alerts(database, since, until, area, kind)
-    if as_json:
-        print(json.dumps(found, indent=2))
-    elif as_csv:
-        _print_csv(found)
-    elif found:
-        _print_table(found)
-    else:
-        print("No alerts.")
-
-
-def _print_csv(found: list[dict[str, Any]]) -> None:
-    from agent.recordings.cells import SEVERAL, as_text
-
-    columns = ("id", "area", "kind", "started", "ended", "acknowledged", "tags", "summary")
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(columns)
-    for alert in found:
-        cells = alert | {"tags": SEVERAL.join(alert["tags"])}
-        writer.writerow(as_text(str(cells[column] or "")) for column in columns)
-
-
-def _print_table(found: list[dict[str, Any]]) -> None:
-    from agent.cli.tables import print_table
-    from agent.times import format_duration, parse_iso
-
-    def lasted(alert: dict[str, Any]) -> str:
-        if not alert["ended"]:
-            return "open"
-        return format_duration(max(parse_iso(alert["ended"]) - parse_iso(alert["started"]), 0))
-
-    print_table(
-        ("ID", "Started", "Lasted", "Area", "Kind", "What happened"),
-        (
-            (
-                str(a["id"]),
-                a["started"][:19] + "Z",
-                lasted(a),
-                a["area"] or "",
-                a["kind"],
-                a["summary"],
-            )
-            for a in found
-        ),
-    )
+    if summary + follow + as_csv > 1:
+        raise UserError("give only one of --summary, --follow and --csv")
+    path, wanted = options.database_path(config, db), Filter(since, until, area, kind, tag, state)
+    with reading(path) as database:
+        check_names(database, area, tag)
+        if summary:
+            counts = summarise(database, wanted)
+            print(json.dumps(counts, indent=2)) if as_json else alert_lists.print_summary(counts)
+        elif as_json and not follow:
+            print(json.dumps(find_alerts(database, wanted, limit), indent=2))
+        elif as_csv:
+            alert_lists.print_csv(find_alerts(database, wanted, limit))
+        elif not follow:
+            most = limit or USUAL_LIMIT
+            alert_lists.print_lines(find_alerts(database, wanted, most + 1), most, not each)
+    if follow:
+        alert_lists.print_news(path, wanted, limit or 10, as_json)

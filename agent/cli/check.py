@@ -54,16 +54,20 @@ async def _try_each_source(config: "Config") -> list[str]:
 
 
 def _try_each_output(config: "Config") -> list[str]:
-    from agent.errors import UserError, explain
-    from agent.outputs.forwarder import connect
+    from agent.errors import UserError
+    from agent.outputs.forwarder import connect, explain_failure
 
     warnings = []
     for output in config.outputs:
         try:
             connect(output, None).close(is_stop=True)
         except (OSError, UserError) as error:
-            warnings += [f"output {output.name} ({output.address}) fails: {explain(error)}"]
+            cause = explain_failure(output, error)
+            warnings += [f"output {output.name} ({output.address}) fails: {cause}"]
         else:
             is_udp = output.url.startswith("syslog-udp")
-            print(f"Output {output.name}: " + ("UDP cannot be tried" if is_udp else "connected"))
+            print(
+                f"Output {output.name}: "
+                + ("UDP cannot be tried" if is_udp else "connected; nothing was sent")
+            )
     return warnings

@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import os
+import pwd
 import sys
 import time
 from contextlib import suppress
@@ -10,15 +12,15 @@ from zoneinfo import ZoneInfo
 
 import typer
 
+from agent.config.file import SERVICE_CONFIG, store_path
 from agent.errors import UserError
 from agent.times import from_datetime, parse_duration
 
 USUAL_CONFIG = Path("agent.toml")
-SERVICE_CONFIG = Path("/etc/plc-edge-agent/agent.toml")
 REPLAY_DATABASE = Path("replay.db")
 
 
-def _duration(text: str) -> int:
+def duration(text: str) -> int:
     try:
         return parse_duration(text)
     except ValueError as error:
@@ -50,13 +52,16 @@ Config = Annotated[
 ]
 Database = Annotated[Path | None, typer.Option("--db", help="The database.")]
 Area = Annotated[str | None, typer.Option(help="The area, where there are several.")]
+Kind = Annotated[Literal["event", "sensor", "source"] | None, typer.Option(help="Only this kind.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Who = Annotated[str | None, typer.Option("--by", help="Your name, if the login is shared.")]
 Since = Annotated[
     int | None,
     typer.Option(parser=_time, metavar="TIME", help="From this ISO 8601 time, or 2h for 2h ago."),
 ]
 Until = Annotated[int | None, typer.Option(parser=_time, metavar="TIME", help="Up to this time.")]
 Duration = Annotated[
-    int | None, typer.Option(parser=_duration, metavar="TIME", help="Stop after, say, 30s or 2h.")
+    int | None, typer.Option(parser=duration, metavar="TIME", help="Stop after, say, 30s or 2h.")
 ]
 DateOrder = Annotated[
     Literal["dmy", "mdy"] | None,
@@ -70,11 +75,11 @@ Zone = Annotated[
 ]
 Interval = Annotated[
     int | None,
-    typer.Option(parser=_duration, metavar="TIME", help="Bring a file to a scan this often."),
+    typer.Option(parser=duration, metavar="TIME", help="Bring a file to a scan this often."),
 ]
 Hold = Annotated[
     int | None,
-    typer.Option(parser=_duration, metavar="TIME", help="The longest that a logged value is held."),
+    typer.Option(parser=duration, metavar="TIME", help="The longest that a logged value is held."),
 ]
 Recordings = Annotated[
     list[Path], typer.Argument(help="CSV files or the agent's database. Each is a separate run.")
@@ -118,6 +123,15 @@ LinkFaults = Annotated[
 FaultRate = Annotated[float, typer.Option(min=0, max=1, help="The share of answers with a fault.")]
 
 
+def actor(name: str | None) -> str:
+    """For the audit trail, which keeps the login whatever name is given."""
+    login = str(os.getuid())
+    with suppress(KeyError):
+        login = pwd.getpwuid(os.getuid()).pw_name
+    login = os.environ.get("SUDO_USER", login) if login == "root" else login
+    return f"{name} ({login})" if name else login
+
+
 def check_range(since: int | None, until: int | None) -> None:
     if since is not None and until is not None and since > until:
         raise UserError("--since is later than --until")
@@ -138,6 +152,4 @@ def database_path(config: Path | None, db: Path | None) -> Path:
     if found is REPLAY_DATABASE:
         print(f"Reading {REPLAY_DATABASE}, from the last replay.", file=sys.stderr)
         return REPLAY_DATABASE
-    from agent.config.file import store_path
-
     return store_path(found)

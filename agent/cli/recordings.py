@@ -41,8 +41,8 @@ def open_recording(
         with reading(path) as db:
             stored = StoredArea(db, area)
             print(f"Reading area {stored.name} of {path}.", file=sys.stderr)
-            bounds = (None if end in ALWAYS else end for end in within)
-            blocks = (block.only(options.wants) for block in rejoin(stored.blocks(*bounds)))
+            since, until = (None if end in ALWAYS else end for end in within)
+            blocks = (block.only(options.wants) for block in rejoin(stored.blocks(since, until)))
             yield Opened(path, blocks, alerts=alert_periods(db, stored))
     else:
         with open_csv(path, options) as file:

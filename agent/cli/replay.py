@@ -62,6 +62,7 @@ def replay(
     else:
         _print_scorecard(card)
         print(f"See every alert with: agent alerts --db {shlex.quote(str(db))}")
+        print(f"Or in a browser with: agent console --db {shlex.quote(str(db))}")
 
 
 def _print_scorecard(card: "Scorecard") -> None:

@@ -2,7 +2,7 @@ import os
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -27,14 +27,21 @@ def run(
     from agent.service.agent import Agent
     from agent.service.logs import configure_logs
     from agent.service.realtime import run_agent
+    from agent.store.database import ForeignDatabaseError
+
+    def refuse(error: UserError) -> NoReturn:
+        print(f"agent: {error}", file=sys.stderr)
+        raise SystemExit(os.EX_CONFIG)  # which no restart would mend
 
     async def monitor() -> None:
         try:
             agent = Agent(load_config(config))
         except UserError as error:
-            print(f"agent: {error}", file=sys.stderr)
-            raise SystemExit(os.EX_CONFIG) from None  # which no restart would mend
-        await run_agent(agent, duration, config)
+            refuse(error)
+        try:
+            await run_agent(agent, duration, config)
+        except ForeignDatabaseError as error:
+            refuse(error)
 
     configure_logs()
     asyncio.run(monitor())

@@ -10,7 +10,7 @@ from agent.commissioning.neighbours import marked, read_neighbours
 from agent.commissioning.sample import Sample, sampling
 from agent.config.modbus import ModbusConfig, ModbusTag
 from agent.config.opcua import OpcuaConfig
-from agent.config.outline import matches
+from agent.config.patterns import matches
 from agent.config.schema import Config
 from agent.errors import UserError, listing
 from agent.sources.modbus.source import ModbusSource

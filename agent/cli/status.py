@@ -46,7 +46,8 @@ def _ask(database: Path) -> Status | str:
         raise UserError(f"you may not read {database}. Use sudo, or join its group.") from None
     except OSError as error:
         if not is_locked(database):
-            return f"no agent is running on {database}"
+            doubt = "" if database.exists() else ", or else it cannot write to that folder"
+            return f"no agent is running on {database}{doubt}"
         return f"the agent on {database} does not answer ({error.strerror or error}); see its log"
 
 
@@ -58,12 +59,13 @@ def _print(found: Status) -> None:
     for problem in found["problems"][1:]:
         print(f"  {printable(problem)}")
     store = found["store"]
+    waiting = f"scans and alerts waiting in memory: {store['waiting']}, "
     dropped = ", ".join(f"{n} {what}" for what, n in store["dropped"].items() if n)
     print(
         f"\nGateway {found['gateway']}, running since {found['started'][:19]}Z. "
         f"Open alerts: {len(found['open_alerts'])}.\n"
         f"Database: {format_size(store['bytes'])} of {format_size(store['most_bytes'])}, "
-        f"{store['waiting']} records waiting, {dropped or 'nothing'} dropped.\n"
+        f"{waiting * bool(store['failure'])}{dropped or 'nothing'} dropped.\n"
     )
     keys = ("name", "state", "polls", "overruns", "breaks", "bad_tags", "url")
     sources = ([str(source[key]) for key in keys] for source in found["sources"])  # type: ignore[literal-required]

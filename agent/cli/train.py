@@ -51,7 +51,7 @@ def train(
 
     from agent.cli.normal import read_normal, require_writable, selection
     from agent.cli.recordings import with_tags
-    from agent.config.outline import matches
+    from agent.config.patterns import matches
     from agent.config.schema import load_config
     from agent.detection.layout import TagKind
     from agent.model_file import save_model
@@ -111,7 +111,7 @@ def train(
 
 
 def _kinds(assignments: Sequence[str], tags: Sequence[str]) -> dict[str, "TagKind"]:
-    from agent.config.outline import matches
+    from agent.config.patterns import matches
     from agent.detection.layout import TagKind
 
     kinds: dict[str, TagKind] = {}

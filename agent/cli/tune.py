@@ -48,7 +48,8 @@ def tune(
     from agent.cli.tuning import print_study
     from agent.config.editing import Edit
     from agent.config.schema import load_config
-    from agent.tuning.study import study
+    from agent.store.database import reading
+    from agent.tuning.study import study, subject_in
 
     options.check_range(since, until)
     if apply and budget is None and not keys and not mute:
@@ -60,7 +61,8 @@ def tune(
     changes |= {"muted": list(dict.fromkeys([*own.muted, *mute]))} if mute else {}
     tried = Edit(config, own.name, changes).config
     print("Scoring the history again; --since makes that shorter...", file=sys.stderr)
-    result = study(tried, own.name, db or tried.store.path, since, until, budget)
+    with reading(db or tried.store.path) as database:
+        result = study(database, subject_in(tried, own.name), since, until, budget)
     if budget and budget * result.forecast.days < 1:
         print("Warning: the history is too short to tell that budget from none.", file=sys.stderr)
     changes |= result.proposed or {}

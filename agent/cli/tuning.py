@@ -7,8 +7,9 @@ from typing import Any
 
 from agent.cli.tables import print_table
 from agent.detection.verdicts import Kind
+from agent.store.alerts import AlertRow
 from agent.times import DAY, round_duration
-from agent.tuning.comparison import AlertRow, compare
+from agent.tuning.comparison import compare
 from agent.tuning.forecast import DIALS
 from agent.tuning.study import Study
 

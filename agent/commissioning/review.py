@@ -13,6 +13,7 @@ from agent.config.sources import SourceConfig
 from agent.errors import UserError, explain, listing
 from agent.model_file import load_model
 from agent.service.area import misfit
+from agent.store.database import ForeignDatabaseError, reading
 
 
 def review(path: Path) -> Parsed[Config]:
@@ -24,6 +25,7 @@ def review(path: Path) -> Parsed[Config]:
             mistakes += _model_mistakes(area, outline)
     if parsed.value:
         mistakes += _missing_files(parsed.value)
+        mistakes += _database_mistakes(parsed.value.store.path)
     return Parsed(parsed.value, mistakes)
 
 
@@ -50,6 +52,16 @@ def _missing_files(config: Config) -> Iterator[str]:
             path = value.file if isinstance(value, Secret) else value
             if isinstance(path, Path) and key != "pki" and not path.is_file():
                 yield f"{kind} {part.name!r}, {key}: there is no file {path}"
+
+
+def _database_mistakes(path: Path) -> Iterator[str]:
+    """The agent copes with whatever else is wrong with it."""
+    try:
+        with reading(path):
+            pass
+    except (UserError, OSError) as error:
+        if isinstance(error, ForeignDatabaseError):
+            yield f"store, path: {error}"
 
 
 def _model_mistakes(area: AreaOutline, outline: Outline) -> Iterator[str]:

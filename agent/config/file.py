@@ -7,6 +7,8 @@ from typing import Any
 from agent.errors import UserError
 
 USUAL_DATABASE = "agent.db"
+SERVICE_CONFIG = Path("/etc/plc-edge-agent/agent.toml")
+SERVICE_DATABASE = Path("/var/lib/plc-edge-agent/agent.db")
 
 
 def read_toml(path: Path) -> dict[str, Any]:

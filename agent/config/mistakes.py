@@ -61,6 +61,8 @@ def _explain(error: Mapping[str, Any], document: Any, schema: type[BaseModel]) -
         message += f", not {error['input']!r}"
     if error["type"] == "list_type" and isinstance(error["input"], dict):
         message += f"; write its heading with double brackets, like [[{key}]]"
+    if error["type"] == "model_type" and isinstance(error["input"], list):
+        message = f"write its heading with single brackets, like [{key}]"
     return [_place(error["loc"], document) + line for line in message.splitlines()]
 
 

@@ -3,23 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from typing import Any
 
 from pydantic import ConfigDict, Field
 
 from agent.config.modbus import LINK_KEYS
+from agent.config.patterns import matches
 from agent.config.toml import RelativePath, Section, repeats
 from agent.config.urls import Address, parse_url
 from agent.errors import listing
 from agent.times import parse_duration
 
 DEFAULT_AREA = "plant"
-
-
-def matches(tag: str, pattern: str) -> bool:
-    # Names such as Level[1] are common, and as globs they would not match themselves.
-    return tag == pattern or fnmatchcase(tag, pattern)
 
 
 class _Part(Section):

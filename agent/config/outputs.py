@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal
 from urllib.parse import SplitResult, urlsplit
 
-from pydantic import AfterValidator, Discriminator, Field, Tag
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
 
 from agent.config.secrets import Password
 from agent.config.sources import Name
@@ -103,7 +103,7 @@ class MqttConfig(_LoginConfig):
 
     name: Name = "mqtt"
     topic: Annotated[Name, AfterValidator(_check_topic)] = "plc-edge-agent"
-    version: Literal["5", "3.1.1"] = "5"
+    version: Annotated[Literal["5", "3.1.1"], BeforeValidator(lambda given: str(given))] = "5"
     client_id: Name | None = None
     username: Name | None = None
     password: Password | None = None

@@ -10,8 +10,9 @@ from agent.config.file import read_toml
 from agent.config.mistakes import Parsed, parse
 from agent.config.modbus import ModbusConfig
 from agent.config.opcua import OpcuaConfig
-from agent.config.outline import DEFAULT_AREA, Outline, matches
+from agent.config.outline import DEFAULT_AREA, Outline
 from agent.config.outputs import AnyOutput, GatewayConfig, MetricsConfig
+from agent.config.patterns import matches
 from agent.config.sources import Name, TagConfig
 from agent.config.store import StoreConfig
 from agent.config.toml import RelativePath, Section, repeats

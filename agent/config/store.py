@@ -3,7 +3,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from agent.config.file import USUAL_DATABASE
+from agent.config.file import SERVICE_CONFIG, SERVICE_DATABASE, USUAL_DATABASE
 from agent.config.toml import Duration, RelativePath, Section
 from agent.sizes import parse_size
 from agent.times import DAY
@@ -22,7 +22,20 @@ def _check_path(path: Path) -> Path:
     # What is there and is no database is taken for a damaged one, and moved away.
     if path.suffix.lower() in _OTHER_FILES or path.is_dir():
         raise ValueError(f'{path} cannot be the database; name a file like "agent.db"')
+    if path.resolve().is_relative_to(SERVICE_CONFIG.parent):
+        raise ValueError(
+            f'the service cannot write to {path}. Under [store], write path = "{SERVICE_DATABASE}"'
+        )
     return path
+
+
+def _refuse_minutes(text: object) -> object:
+    if str(text).strip().endswith("m"):
+        raise ValueError(f'{text!r} would be minutes; write months as days, like "90d"')
+    return text
+
+
+Age = Annotated[Duration, BeforeValidator(_refuse_minutes)]
 
 
 class StoreConfig(Section):
@@ -30,6 +43,6 @@ class StoreConfig(Section):
         Path(USUAL_DATABASE), validate_default=True
     )
     max_size: Annotated[int, BeforeValidator(_check_size)] = 10**9
-    keep_scans: Duration = 90 * DAY
-    keep_evidence: Duration = 730 * DAY
-    keep_alerts: Duration = 3650 * DAY
+    keep_scans: Age = 90 * DAY
+    keep_evidence: Age = 730 * DAY
+    keep_alerts: Age = 3650 * DAY

@@ -33,6 +33,13 @@ def connect(config: OutputConfig, gateway: str | None) -> Transport:
     return Webhook(config)
 
 
+def explain_failure(config: OutputConfig, error: Exception) -> str:
+    cause = printable(explain(error))
+    signs = ("WRONG_VERSION_NUMBER", "handshake operation timed out", "reset by peer", "EOF")
+    is_in_doubt = config.is_tls and any(sign in cause for sign in signs)
+    return cause + ". Does that port use TLS, and does it want a certificate of ours?" * is_in_doubt
+
+
 class Forwarder:
     def __init__(
         self, config: OutputConfig, gateway: str, outbox: Outbox, status: Callable[[], Status]
@@ -78,8 +85,8 @@ class Forwarder:
             except (OSError, UserError) as error:
                 self._hang_up(is_stop=False)
                 if not was_connected:  # servers close idle connections, which is no news
-                    self._fail(printable(explain(error)))
-                    self._stopping.wait(backoff)
+                    self._fail(explain_failure(self.config, error))
+                    self._news.wait(0 if is_last else backoff)
                     backoff = min(2 * backoff, LONGEST_BACKOFF)
                 elif not is_last:
                     self._stopping.wait(FIRST_BACKOFF)

@@ -15,18 +15,13 @@ from agent.times import SECOND
 class Webhook:
     def __init__(self, config: WebhookConfig) -> None:
         self._config = config
-        self._headers = {"Content-Type": "application/json", "User-Agent": "plc-edge-agent"}
-        if config.token:
-            token = config.token.read().strip().decode("latin-1")
-            if not (token.isascii() and token.isprintable()):
-                raise UserError(f"the token in {config.token} is not one line of ASCII text")
-            self._headers["Authorization"] = f"Bearer {token}"
+        self._headers()
         with closing(self._connection()) as connection:
             connection.connect()
 
     def send(self, message: Message) -> None:
         target = self._config.parts._replace(scheme="", netloc="", fragment="").geturl()
-        headers = self._headers | {"Idempotency-Key": message["id"]}
+        headers = self._headers() | {"Idempotency-Key": message["id"]}
         with closing(self._connection()) as connection:
             try:
                 connection.request(
@@ -43,6 +38,16 @@ class Webhook:
         """No connection is kept."""
 
     def close(self, is_stop: bool) -> None: ...
+
+    def _headers(self) -> dict[str, str]:
+        """The token is read each time, so that it can be renewed."""
+        headers = {"Content-Type": "application/json", "User-Agent": "plc-edge-agent"}
+        if secret := self._config.token:
+            token = secret.read().strip().decode("latin-1")
+            if not (token.isascii() and token.isprintable()):
+                raise UserError(f"the token in {secret} is not one line of ASCII text")
+            headers["Authorization"] = f"Bearer {token}"
+        return headers
 
     def _connection(self) -> HTTPConnection:
         (host, port), timeout = self._config.endpoint, self._config.timeout / SECOND

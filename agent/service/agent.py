@@ -19,7 +19,7 @@ from agent.service.clock import Moment
 from agent.service.poller import Poller
 from agent.service.reporting import Reporting
 from agent.sources.factory import SourceFactory
-from agent.status import AlertStatus, Facts, Status, assess
+from agent.status import Facts, Status, assess
 from agent.store.records import Change
 from agent.store.store import Store, storing
 from agent.times import iso
@@ -88,10 +88,7 @@ class Agent:
             started=iso(self._started),
             sources=[poller.status() for poller in self._pollers],
             areas=[area.status() for area in self.areas],
-            open_alerts=[
-                AlertStatus(kind=a.kind, origin=a.origin, started=iso(a.started), summary=a.summary)
-                for a in self._store.open_alerts
-            ],
+            open_alerts=self._store.alert_status(),
             store=self._store.status(),
             outputs=self._reporting.status(),
             warnings=[*filter(None, (self._refusal, self._reporting.metrics_failure))],

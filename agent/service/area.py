@@ -1,15 +1,11 @@
-import json
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 from agent.config.schema import AreaConfig, Config
 from agent.detection.alerts import Alert
 from agent.detection.layout import TagKind
-from agent.detection.model import Model
 from agent.detection.monitor import Monitor
-from agent.detection.settings import Settings
 from agent.detection.verdicts import Detector, Kind
 from agent.errors import UserError
 from agent.model_file import load_model
@@ -17,7 +13,8 @@ from agent.scans import Block, join
 from agent.service.clock import Moment
 from agent.service.scanner import Inlet, Scanner
 from agent.status import AreaStatus
-from agent.store.records import Scanned, Setup
+from agent.store.records import Scanned
+from agent.store.setups import make_setup
 from agent.times import SECOND
 
 WARM_UP_SCANS = 200  # four times the memory of the slowest average
@@ -35,19 +32,21 @@ class Area:
         inlets = (Inlet(area, source, states) for source in config.sources)
         self.scanner = scanner = Scanner([inlet for inlet in inlets if inlet.tags])
         self.monitor, self.setup = None, None
-        self._labels = {tag.name: tag.label for tag in config.tags_of(area)}
+        labels = {tag.name: tag.label for tag in config.tags_of(area)}
         self._recent: deque[Block] = deque(maxlen=WARM_UP_SCANS)
         self._scans = 0
         self._scanned_at: deque[int] = deque(maxlen=SCANS_TIMED)
         self._scores: dict[Detector, float | None] = {}
         self._threshold: float | None = None
-        if model:
+        if model and area.model:
             if why := model.mismatch(scanner.tags, scanner.logs, scanner.interval):
                 raise UserError(misfit(area.model, area.name, why))
             settings = area.settings(scanner.interval, scanner.tags)
             self._threshold = settings.sensor_limit() if model.sensors else None
-            self.monitor = Monitor(area.name, model, settings, self._labels)
-            self.setup = Setup(area.name, str(area.model), model.digest, _in_force(model, settings))
+            self.monitor = Monitor(area.name, model, settings, labels)
+            self.setup = make_setup(
+                area.name, area.model, model, scanner.interval, settings, labels
+            )
 
     def scan(self, moment: Moment) -> list[Scanned | Alert]:
         block = self.scanner.scan(moment)
@@ -99,10 +98,10 @@ class Area:
         new.scanner.take_over(self.scanner)
         new.catch_up(self)
         self.scanner, self._recent = new.scanner, new._recent
-        if (new.setup, new._labels) == (self.setup, self._labels):
+        if new.setup == self.setup:
             return []
         still_open = self.monitor.open_alerts if self.monitor else []
-        self.monitor, self.setup, self._labels = new.monitor, new.setup, new._labels
+        self.monitor, self.setup = new.monitor, new.setup
         self._scores, self._threshold = {}, new._threshold
         orphans = self.monitor.take_over(still_open) if self.monitor else still_open
         return [alert.ending(time) for alert in orphans]
@@ -116,22 +115,4 @@ def misfit(model: Path | None, area: str, why: str) -> str:
     return (
         f"{model} does not fit area {area!r}: {why}. "
         "Change the config, or train a model on this area's own recording."
-    )
-
-
-def _in_force(model: Model, settings: Settings) -> str:
-    """With the thresholds that result from the model and the config together."""
-    machines = model.events.limits.machines if model.events else ()
-    return json.dumps(
-        asdict(settings)
-        | {
-            "sensor_threshold": settings.sensor_limit(),
-            "event_tolerance": settings.lenience,
-            "event_threshold": {
-                tag: settings.event_limit(machine.threshold)
-                for machine in machines
-                for tag in machine.tags
-            },
-            "muted": sorted(settings.muted),
-        }
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from agent.config.schema import Config
-from agent.store.records import Setup
+from agent.store.setups import Setup
 
 
 def describe(

@@ -96,7 +96,9 @@ class Poller:
             await asyncio.wait([self._task])
         await self._link.close()
         if self._health.skipped:
-            self._log.info("in all", polls_skipped=self._health.skipped, breaks=self._link.breaks)
+            self._log.info(
+                "totals of this run", polls_skipped=self._health.skipped, breaks=self._link.breaks
+            )
 
     async def _poll(self, moment: Moment) -> None:
         breaks = self._link.breaks

@@ -11,7 +11,8 @@ from agent.config.schema import Config
 from agent.errors import explain
 from agent.outputs.forwarder import Forwarder
 from agent.status import OutputStatus, Status
-from agent.store.outbox import Outbox
+from agent.store.notices import Written
+from agent.store.outbox import Outbox, stranded
 from agent.store.records import Notice
 from agent.store.store import Store
 
@@ -31,13 +32,12 @@ class Reporting:
         self._metrics: MetricsServer | None = None
         self.metrics_failure: str | None = None
 
-    def announce(self, notice: Notice, number: int | None) -> None:
-        alert = notice.alert
-        about = {"id": number} if number else {"stored": False}
-        say = log.warning if alert.ended is None else log.info
+    def announce(self, notice: Notice, written: Written | None) -> None:
+        alert, is_shelved = notice.alert, bool(written and written.is_shelved)
+        say = log.warning if alert.ended is None and not is_shelved else log.info
         say(
-            "alert" if alert.ended is None else "alert ended",
-            **about,
+            "shelved " * is_shelved + ("alert" if alert.ended is None else "alert ended"),
+            **{"id": written.number} if written else {"stored": False},
             kind=alert.kind.value,
             of=alert.origin,
             summary=alert.summary,
@@ -59,6 +59,8 @@ class Reporting:
         self._forwarders = kept + added
         for forwarder in added:
             forwarder.thread.start()
+        for name, count in stranded(store.writer.custody.limits.path, store.outputs).items():
+            log.warning("messages wait until an output has this name again", name=name, count=count)
 
     def attend(self) -> None:
         """The metrics' address may come up later than the agent, which must not wait for it."""
@@ -73,9 +75,10 @@ class Reporting:
                     None,
                 )
             except OSError as error:
+                cause = "{}:{}: {}".format(*self._listen, explain(error))
                 if not self.metrics_failure:
-                    log.error("cannot serve the metrics; retrying", cause=explain(error))
-                self.metrics_failure = f"the metrics cannot be served: {explain(error)}"
+                    log.error("cannot serve the metrics; retrying", cause=cause)
+                self.metrics_failure = f"the metrics cannot be served on {cause}"
 
     def status(self) -> list[OutputStatus]:
         return [forwarder.status() for forwarder in self._forwarders]

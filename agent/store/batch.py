@@ -1,6 +1,5 @@
 """What one commit writes."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,18 +9,15 @@ from sqlite_utils import Database
 from agent.detection.verdicts import Kind
 from agent.scans import Block, join
 from agent.store.blocks import block_row, layout_id
-from agent.store.database import insert, stamp
+from agent.store.database import insert, stamp, transaction
 from agent.store.evidence import Evidence
-from agent.store.records import Change, Delivery, Note, Notice, Scanned, Setup
+from agent.store.notices import Written, write_notice
+from agent.store.records import Change, Delivery, Note, Notice, Scanned
+from agent.store.setups import Setup, use_setup
 
 _LAST_RUNTIME = """
     SELECT max(coalesce((SELECT runtime FROM blocks ORDER BY id DESC LIMIT 1), 0),
                coalesce((SELECT runtime FROM alerts ORDER BY id DESC LIMIT 1), 0))
-"""
-_UPDATE_ALERT = """
-    UPDATE alerts SET ended = :ended, runtime = :runtime, tags = :tags, summary = :summary,
-        evidence = :evidence, findings = :findings
-    WHERE uid = :uid
 """
 
 
@@ -45,8 +41,8 @@ class BatchWriter:
         self.runtime: int = db.execute(_LAST_RUNTIME).fetchone()[0]
         self._steady_at_zero: int | None = None
 
-    def commit(self, scans: Sequence[Scanned], notes: Sequence[Note]) -> dict[str, int]:
-        """All or nothing, so that it can be tried again. Returns each alert's id, by its uid."""
+    def commit(self, scans: Sequence[Scanned], notes: Sequence[Note]) -> dict[str, Written]:
+        """All or nothing, so that it can be tried again. Each notice is answered, by its id."""
         if scans:
             if self._steady_at_zero is None:
                 self._steady_at_zero = scans[0].steady - self.runtime
@@ -54,15 +50,15 @@ class BatchWriter:
         alike = defaultdict(list)
         for each in scans:
             alike[each.area, each.block.tags, each.block.logs].append(each)
-        before, numbers = self._known.copy(), {}
+        before, written = self._known.copy(), {}
         try:
-            with self._db.atomic():
+            with transaction(self._db):
                 for parts in alike.values():
                     self._write_scans(parts)
                 for note in notes:
                     match note:
                         case Notice():
-                            numbers[note.uid] = self._write_notice(note)
+                            written[note.id] = self._write_notice(note)
                         case Change():
                             insert(self._db, "changes", note._asdict() | {"time": stamp(note.time)})
                         case Delivery():
@@ -72,7 +68,7 @@ class BatchWriter:
         except BaseException:
             self._known = before
             raise
-        return numbers
+        return written
 
     def _write_scans(self, parts: Sequence[Scanned]) -> None:
         area, block = parts[0].area, join([part.block for part in parts])
@@ -113,25 +109,15 @@ class BatchWriter:
             return None
         setup, number = self._known.setups.get(scanned.area, (None, 0))
         if setup != scanned.setup:
-            number = int(self._db.table("setups").lookup(scanned.setup._asdict()))
+            number = use_setup(self._db, scanned.setup)
             self._known.setups[scanned.area] = scanned.setup, number
         return number
 
-    def _write_notice(self, notice: Notice) -> int:
-        alert, row = notice.alert, notice.fields()
-        row["findings"] = [finding._replace(details={})._asdict() for finding in alert.findings]
-        row |= {key: json.dumps(row[key]) for key in ("tags", "evidence", "findings")}
-        row |= {"origin": alert.origin, "runtime": self.runtime}
-        if alert.kind is not Kind.SOURCE:
-            blocks = self._known.evidence.claim(notice, alert.origin)
+    def _write_notice(self, notice: Notice) -> Written:
+        area, more = notice.alert.origin, dict[str, int | None](runtime=self.runtime)
+        if notice.alert.kind is not Kind.SOURCE:
+            blocks = self._known.evidence.claim(notice, area)
             self._db.conn.executemany("UPDATE blocks SET evidence = 1 WHERE id = ?", zip(blocks))
-            _, setup = self._known.setups.get(alert.origin, (None, None))
-            row |= {"block": next(iter(blocks), None), "setup": setup}
-        if not self._db.execute(_UPDATE_ALERT, row).rowcount:
-            insert(self._db, "alerts", row)
-        (number,) = self._db.execute("SELECT id FROM alerts WHERE uid = :uid", row).fetchone()
-        self._db.conn.executemany(
-            "INSERT OR IGNORE INTO outbox (output, alert, message, body) VALUES (?, ?, ?, ?)",
-            ((to, number, notice.id, json.dumps(notice.message(number))) for to in notice.outputs),
-        )
-        return int(number)
+            _, setup = self._known.setups.get(area, (None, None))
+            more |= {"block": next(iter(blocks), None), "setup": setup}
+        return write_notice(self._db, notice, more)

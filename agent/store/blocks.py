@@ -11,7 +11,7 @@ from agent.errors import UserError, listing
 from agent.scans import Block, Entry
 from agent.store.database import stamp
 
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 64
 
 
 def layout_id(db: Database, area: str, block: Block) -> int:
@@ -51,25 +51,35 @@ class StoredArea:
         }
         self.tags = list(dict.fromkeys(tag for tags, _ in self._layouts.values() for tag in tags))
 
-    def blocks(self, since: int | None = None, until: int | None = None) -> Iterator[Block]:
-        """In the order of recording. Both ends are included."""
+    def blocks(
+        self, since: int | None = None, until: int | None = None, first: int = 0
+    ) -> Iterator[Block]:
+        """In the order of recording, from the block `first` on. Both ends are included."""
+        (last,) = self._db.execute("SELECT coalesce(max(id), 0) FROM blocks").fetchone()
+        for block, _ in self.from_block(first, last, since, until):
+            yield from _within(block, since, until)
+
+    def from_block(
+        self, first: int, last: int, since: int | None = None, until: int | None = None
+    ) -> Iterator[tuple[Block, range]]:
+        """Each with the ids of its verdicts."""
         query = f"""
-            SELECT id, layout, earliest, scans, entries, arrays FROM blocks
-            WHERE id > :after AND id <= :last AND layout IN ({",".join(map(str, self._layouts))})
+            SELECT id, first_verdict, verdicts, layout, earliest, scans, entries, arrays FROM blocks
+            WHERE id >= :first AND id <= :last AND layout IN ({",".join(map(str, self._layouts))})
               AND (:since IS NULL OR latest >= :since) AND (:until IS NULL OR earliest <= :until)
             ORDER BY id LIMIT {_ROWS_AT_ONCE}
         """
         bounds = {
-            "after": 0,
-            "last": self._db.execute("SELECT max(id) FROM blocks").fetchone()[0],
+            "first": first,
+            "last": last,
             "since": None if since is None else stamp(since),
             "until": None if until is None else stamp(until),
         }
         # Short reads, so that a slow consumer does not keep the writer's log from being recycled.
         while rows := self._db.execute(query, bounds).fetchall():
-            bounds["after"] = rows[-1][0]
-            for _, *row in rows:
-                yield from _within(self._decode(*row), since, until)
+            bounds["first"] = rows[-1][0] + 1
+            for _, verdict, verdicts, *row in rows:
+                yield self._decode(*row), range(verdict, verdict + verdicts)
 
     def _decode(self, layout: int, earliest: str, scans: int, entries: str, arrays: bytes) -> Block:
         tags, logs = self._layouts[layout]

@@ -12,9 +12,18 @@ from sqlite_utils import Database
 
 from agent.config.store import StoreConfig
 from agent.store.batch import BatchWriter
-from agent.store.damage import Inspection, error_code, is_damage, salvage, set_aside
-from agent.store.database import insert, open_for_writing, stamp
+from agent.store.damage import Inspection, rescue, salvage, set_aside
+from agent.store.database import (
+    connect,
+    error_code,
+    insert,
+    is_damage,
+    open_for_writing,
+    stamp,
+    transaction,
+)
 from agent.store.lock import lock
+from agent.store.notices import Written
 from agent.store.records import Note, Scanned
 from agent.store.retention import Retention
 
@@ -36,7 +45,7 @@ class Custody:
         self._run: dict[str, str] | None = {"started": stamp(time), "command": command}
         self._lock: BinaryIO | None = None
         self._opened: ExitStack | None = None
-        self._unsalvaged: Path | None = None
+        self._unsalvaged: sqlite3.Connection | None = None
         self.retention: Retention | None = None
 
     def open(self) -> bool:
@@ -45,7 +54,9 @@ class Custody:
         if self._opened and self._inspection.found_damage:
             self._give_up_on_file("it fails SQLite's check")
         elif self._opened and not (self._path.exists() and self._path.stat().st_ino == self._inode):
-            log.warning("the database was moved or deleted", path=str(self._path))
+            log.warning("the database was moved or deleted; going on in a new one")
+            self._unsalvaged, lost = rescue(self.db)
+            self.dropped["messages"] += lost
             self._let_go()
         if self._opened:
             return False
@@ -58,7 +69,7 @@ class Custody:
             self._open()
         return True
 
-    def commit(self, scans: Sequence[Scanned], notes: Sequence[Note]) -> dict[str, int]:
+    def commit(self, scans: Sequence[Scanned], notes: Sequence[Note]) -> dict[str, Written]:
         if scans and self.retention and self.retention.is_log_stuck():
             raise NoRoomError("another program keeps a query open, so the log has filled max_size")
         try:
@@ -71,7 +82,7 @@ class Custody:
     def tidy(self) -> bool:
         """Returns whether there may be more to do."""
         if not self.retention or self.retention.limits != self.limits:
-            self.retention = Retention(self._db, self.limits, self.dropped)
+            self.retention = Retention(self.db, self.limits, self.dropped)
         return self.retention.step(self._batches.runtime)
 
     def recover(self, error: Exception) -> None:
@@ -92,17 +103,18 @@ class Custody:
             db = opened.enter_context(closing(open_for_writing(self._path)))
             self._begin(db)
             self._inode = self._path.stat().st_ino
-            self._db, self._batches, self.retention = db, BatchWriter(db), None
+            self.db, self._batches, self.retention = db, BatchWriter(db), None
             self._inspection = opened.enter_context(closing(Inspection(self._path)))
             self._opened = opened.pop_all()
 
     def _begin(self, db: Database) -> None:
-        if self._unsalvaged:
-            with suppress(sqlite3.Error):
-                log.info("saved from the damaged file", alerts=salvage(self._unsalvaged, db))
+        if old := self._unsalvaged:
             self._unsalvaged = None
+            with suppress(sqlite3.Error), closing(old):
+                if not db.table("runs").count:  # and not a backup that was put in its place
+                    log.info("saved from the old file", alerts=salvage(old, db))
         if self._run:
-            with db.atomic():
+            with transaction(db):
                 insert(db, "runs", self._run)
                 for table in ("runs", "changes"):
                     oldest = f"(SELECT max(id) - {HISTORY_ROWS} FROM {table})"
@@ -111,7 +123,9 @@ class Custody:
 
     def _give_up_on_file(self, cause: str) -> None:
         self._let_go()
-        self.set_aside = self._unsalvaged = set_aside(self._path)
+        self.set_aside = set_aside(self._path)
+        with suppress(sqlite3.Error):
+            self._unsalvaged = connect(self.set_aside, "ro")
         log.error("the database is damaged, and set aside", to=str(self.set_aside), cause=cause)
 
     def _let_go(self) -> None:

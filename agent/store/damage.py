@@ -8,19 +8,12 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from agent.store.database import connect, insert
+from agent.store.database import connect, insert, is_damage, transaction
 from agent.store.files import SUFFIXES, beside
+from agent.store.schema import migrations
 
-SALVAGED = ("setups", "alerts", "outbox", "changes")
-
-
-def error_code(error: Exception) -> int:
-    """SQLite's primary code, or 0."""
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-def is_damage(error: Exception) -> bool:
-    return error_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+SALVAGED = ("setups", "shelves", "alerts", "audit", "outbox", "changes")
+MOST_RESCUED = 4_000  # rows of each
 
 
 class Inspection:
@@ -55,15 +48,17 @@ def set_aside(path: Path) -> Path:
     return aside
 
 
-def salvage(damaged: Path, db: Database) -> int:
+def salvage(old: sqlite3.Connection, db: Database, most: int = -1) -> int:
     """Copy the alerts that can still be read, and what belongs to them. Returns their number."""
-    with closing(connect(damaged, "ro")) as old, db.atomic():
-        old.row_factory = sqlite3.Row
+    with transaction(db):
         for table in SALVAGED:
+            names = list(db.table(table).columns_dict)
+            columns = ", ".join(f'"{name}"' for name in names)
             for order in ("ASC", "DESC"):  # up to the damage, from either end
+                query = f"SELECT {columns} FROM {table} ORDER BY id {order} LIMIT {most}"
                 with suppress(sqlite3.Error, UnicodeError):
-                    for row in old.execute(f"SELECT * FROM {table} ORDER BY id {order}"):
-                        insert(db, table, dict(row), "OR IGNORE")
+                    for row in old.execute(query):
+                        insert(db, table, dict(zip(names, row, strict=True)), "OR IGNORE")
         db.execute(
             "DELETE FROM alerts"
             " WHERE NOT (json_valid(tags) AND json_valid(evidence) AND json_valid(findings))"
@@ -71,3 +66,13 @@ def salvage(damaged: Path, db: Database) -> int:
         db.execute("DELETE FROM outbox WHERE NOT json_valid(body)")
         db.execute("UPDATE alerts SET block = NULL")
     return db.table("alerts").count
+
+
+def rescue(deleted: Database) -> tuple[sqlite3.Connection, int]:
+    """From a file that is still open, into memory. Also returns how many messages did not fit."""
+    copy = Database(sqlite3.connect(":memory:", check_same_thread=False), execute_plugins=False)
+    migrations.apply(copy)
+    salvage(deleted.conn, copy, MOST_RESCUED // 2)
+    with suppress(sqlite3.Error):
+        return copy.conn, deleted.table("outbox").count - copy.table("outbox").count
+    return copy.conn, 0

@@ -2,7 +2,9 @@
 
 import json
 import sqlite3
+from collections.abc import Collection
 from contextlib import closing, suppress
+from pathlib import Path
 
 from agent.store.database import connect
 from agent.store.records import Delivery, Message
@@ -50,3 +52,11 @@ class Outbox:
             (count,) = db.execute(f"SELECT count(*) {own}", [self._output]).fetchone()
             return stored, max(count - most, 0)
         return {}, 0
+
+
+def stranded(path: Path, outputs: Collection[str]) -> dict[str, int]:
+    """How many messages wait for each output but these."""
+    with suppress(sqlite3.Error), closing(connect(path, "ro", patience=0)) as db:
+        counts = db.execute("SELECT output, count(*) FROM outbox GROUP BY output")
+        return {output: count for output, count in counts if output not in outputs}
+    return {}

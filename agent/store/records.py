@@ -7,18 +7,10 @@ from agent.detection.alerts import Alert
 from agent.detection.verdicts import Verdict
 from agent.scans import Block
 from agent.store.database import stamp
+from agent.store.setups import Setup
 
 Message = dict[str, Any]
 TAGS_IN_MESSAGE = 50
-
-
-class Setup(NamedTuple):
-    """What an area's verdicts come from."""
-
-    area: str
-    model: str
-    model_sha256: str
-    settings: str  # as JSON
 
 
 class Scanned(NamedTuple):
@@ -42,6 +34,7 @@ class Notice(NamedTuple):
     state: Literal["opened", "changed", "closed"]
     alert: Alert
     outputs: tuple[str, ...] = ()  # that are to be told
+    is_announced: bool = False  # already, as it could not be stored
 
     @property
     def id(self) -> str:

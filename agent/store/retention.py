@@ -6,7 +6,7 @@ from collections import Counter
 from sqlite_utils import Database
 
 from agent.config.store import StoreConfig
-from agent.store.database import PAGE
+from agent.store.database import PAGE, transaction
 from agent.store.files import beside
 from agent.times import SECOND
 
@@ -56,7 +56,7 @@ class Retention:
         spare = shutil.disk_usage(self._path).free - 2 * log_room(self.limits)
         on_disk = max(size + max(spare, 0) - step, LEAST_ON_A_FULL_DISK)
         self.is_disk_short = spare < step and size < allowed - step
-        with self._db.atomic():
+        with transaction(self._db):
             if used > min(allowed - step, on_disk) and self._free_scans(runtime):
                 return True
             if used > allowed - step and self._delete_alerts(_ALL_TIME):
@@ -121,6 +121,7 @@ class Retention:
         if doomed:
             unsent = self._db.execute(f"DELETE FROM outbox WHERE alert IN ({doomed})")
             self._dropped["messages"] += unsent.rowcount
+            self._db.execute(f"DELETE FROM audit WHERE alert IN ({doomed})")
             self._db.execute(f"DELETE FROM alerts WHERE id IN ({doomed})")
         return bool(doomed)
 

@@ -9,15 +9,18 @@ from agent.config.store import StoreConfig
 from agent.detection.alerts import Alert
 from agent.detection.verdicts import Kind
 from agent.errors import UserError
-from agent.status import StoreStatus
+from agent.status import AlertStatus, StoreStatus
 from agent.store.custody import Custody
 from agent.store.database import reading
 from agent.store.files import size_on_disk
+from agent.store.notices import Written
 from agent.store.records import Change, Notice, Scanned
 from agent.store.resume import left_open
+from agent.store.shelves import active_shelves, shelf_for
 from agent.store.writer import Writer
+from agent.times import iso
 
-Announce = Callable[[Notice, int | None], None]
+Announce = Callable[[Notice, Written | None], None]
 
 
 class Store:
@@ -27,7 +30,8 @@ class Store:
         self.outputs: tuple[str, ...] = ()
         self._custody, self._time = custody, time
         self._lock = threading.Lock()
-        self.writer = Writer(custody, announce, self._reconcile)
+        self._handled: dict[str, str] = {}  # by uid: "acknowledged" or "shelved"
+        self.writer = Writer(custody, announce, self._review)
         self._open: dict[tuple[Kind, str], Notice] = {_key(n.alert): n for n in self._left_open()}
 
     @property
@@ -67,16 +71,51 @@ class Store:
             dropped=dict(self._custody.dropped),
         )
 
+    def alert_status(self) -> list[AlertStatus]:
+        with self._lock:
+            notices = list(self._open.values())
+        return [
+            AlertStatus(
+                kind=notice.alert.kind,
+                origin=notice.alert.origin,
+                started=iso(notice.alert.started),
+                summary=notice.alert.summary,
+                handling=self._handled.get(notice.uid, "unacknowledged"),
+            )
+            for notice in notices
+        ]
+
+    def _review(self, is_reopened: bool) -> None:
+        """Take up what people have done. An alert whose shelf is gone is announced now."""
+        if is_reopened:
+            self._reconcile()
+        if not self._open:
+            return
+        db = self._custody.db
+        query = "SELECT uid, acknowledged, shelf, announced FROM alerts WHERE ended IS NULL"
+        stored, shelves, handled = {r["uid"]: r for r in db.query(query)}, active_shelves(db), {}
+        with self._lock:
+            for notice in (each for each in self._open.values() if each.uid in stored):
+                row = stored[notice.uid]
+                shelf = shelf_for(shelves, notice.fields() | {"origin": notice.alert.origin})
+                if not (shelf or row["announced"]):
+                    self.writer.put(Notice(notice.uid, "opened", notice.alert, self.outputs))
+                elif shelf != row["shelf"]:
+                    self.writer.put(Notice(notice.uid, "changed", notice.alert))
+                if shelf or row["acknowledged"]:
+                    handled[notice.uid] = "shelved" if shelf else "acknowledged"
+        self._handled = handled
+
     def _reconcile(self) -> None:
         """The database may lack alerts that are open, or hold some that could not be resumed."""
         stored = self._left_open()
         with self._lock:
             notes = (note for _, note in self.writer.backlog.notes())
             known = {n.uid for n in (*notes, *self._open.values()) if isinstance(n, Notice)}
-            for uid, _, alert, _ in stored:
+            for uid, _, alert, *_ in stored:
                 if uid not in known:
                     self.writer.put(Notice(uid, "closed", alert.ending(self._time), self.outputs))
-            for uid, _, alert, _ in self._open.values():
+            for uid, _, alert, *_ in self._open.values():
                 self.writer.put(Notice(uid, "changed", alert))
 
     def _left_open(self) -> list[Notice]:

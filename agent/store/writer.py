@@ -12,6 +12,7 @@ import structlog
 from agent.errors import UserError, explain
 from agent.store.backlog import Backlog, Batch
 from agent.store.custody import Custody, NoRoomError
+from agent.store.notices import Written
 from agent.store.records import Change, Delivery, Notice, Record
 from agent.store.retention import step_bytes
 
@@ -25,18 +26,19 @@ class Writer:
     """Commits scans in batches, and an alert's opening or closing at once.
 
     Each of those is announced once: with its id when it is durable, or with None when it cannot be.
+    `review` is called before each turn, and told whether the database had to be opened anew.
     """
 
     def __init__(
         self,
         custody: Custody,
-        announce: Callable[[Notice, int | None], None],
-        reopened: Callable[[], None],
+        announce: Callable[[Notice, Written | None], None],
+        review: Callable[[bool], None],
     ) -> None:
         self.backlog = Backlog(custody.dropped)
         self.failure: str | None = None
         self.custody = custody
-        self._announce, self._reopened = announce, reopened
+        self._announce, self._review = announce, review
         self._unstored: set[str] = set()
         self._announcing = threading.Lock()
         self._wake = threading.Event()
@@ -92,8 +94,7 @@ class Writer:
 
     def _turn(self) -> None:
         self._turned = time.monotonic()
-        if self.custody.open():
-            self._reopened()
+        self._review(self.custody.open())
         self._commit(self.backlog.take(step_bytes(self.custody.limits)))
         while (self.custody.tidy() and not self._stopping) or self._is_behind():
             self._turned = time.monotonic()
@@ -115,9 +116,14 @@ class Writer:
     def _commit(self, batch: Batch) -> None:
         if not batch.scans and not batch.notes:
             return
-        notes = [note for _, note in batch.notes]
+        notes = [
+            note._replace(is_announced=True)
+            if isinstance(note, Notice) and note.id in self._unstored
+            else note
+            for _, note in batch.notes
+        ]
         try:
-            numbers = self.custody.commit([scanned for _, scanned in batch.scans], notes)
+            written = self.custody.commit([scanned for _, scanned in batch.scans], notes)
         except Exception:
             self.backlog.give_back(batch)
             raise
@@ -125,7 +131,7 @@ class Writer:
             self.backlog.done(batch)
             for notice in (note for note in notes if isinstance(note, Notice)):
                 if _is_news(notice) and notice.id not in self._unstored:
-                    self._announce(notice, numbers[notice.uid])
+                    self._announce(notice, written[notice.id])
                 self._unstored.discard(notice.id)
 
     def _fail(self, error: Exception) -> None:

@@ -3,12 +3,11 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from agent.detection.alerts import Alert
+from agent.store.alerts import AlertRow
 from agent.times import MILLISECOND, iso, parse_iso
-
-AlertRow = dict[str, Any]
 
 STILL_OPEN = 2**62
 

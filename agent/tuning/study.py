@@ -1,21 +1,26 @@
 """One area's history, its forecast and a proposal."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from sqlite_utils import Database
 
 from agent.config.schema import Config
+from agent.detection.labels import Label
 from agent.detection.settings import Settings
 from agent.detection.verdicts import Kind
 from agent.errors import UserError
 from agent.model_file import load_model
 from agent.scans import rejoin
-from agent.store.alerts import find_alerts
+from agent.store.alerts import AlertRow, Filter, find_alerts
 from agent.store.blocks import StoredArea
-from agent.store.database import reading
-from agent.tuning.comparison import AlertRow, as_row, compare
+from agent.store.history import first_block_of_last
+from agent.store.setups import Setup
+from agent.times import parse_iso
+from agent.tuning.comparison import as_row, compare
 from agent.tuning.forecast import DIALS, LADDER, Forecast, forecast
 from agent.tuning.proposal import Proposal, dials, propose
 
@@ -78,26 +83,49 @@ class Study:
         }
 
 
-def study(
-    config: Config,
-    name: str,
-    database: Path,
-    since: int | None,
-    until: int | None,
-    budget: float | None,
-) -> Study:
+class Subject(NamedTuple):
+    """An area, with the model and settings to try."""
+
+    area: str
+    model: Path
+    interval: int
+    settings: Settings
+    labels: Mapping[str, Label]
+
+
+def subject_in(config: Config, name: str) -> Subject:
     area = config.area(name)
     assert area.model
-    model, labels = load_model(area.model), {t.name: t.label for t in config.tags_of(area)}
+    labels = {tag.name: tag.label for tag in config.tags_of(area)}
     interval = max(s.interval for s in config.sources if any(t.name in labels for t in s.tags))
-    settings = area.settings(interval, labels)
-    with reading(database) as db:
-        raised = [a for a in find_alerts(db, since, until, name) if a["kind"] != Kind.SOURCE]
-        blocks = rejoin(StoredArea(db, name).blocks(since, until))
-        result = forecast(model, settings, labels, interval, blocks)
+    return Subject(name, area.model, interval, area.settings(interval, labels), labels)
+
+
+def study(
+    db: Database,
+    subject: Subject,
+    since: int | None = None,
+    until: int | None = None,
+    budget: float | None = None,
+    first_block: int = 0,
+) -> Study:
+    area, path, interval, settings, labels = subject
+    model = load_model(path)
+    raised = [a for a in find_alerts(db, Filter(since, until, area)) if a["kind"] != Kind.SOURCE]
+    blocks = rejoin(StoredArea(db, area).blocks(since, until, first_block))
+    result = forecast(model, settings, labels, interval, blocks)
     if not result.scans:
-        what = f"that {area.model} fits" if result.skipped else "in that time"
-        raise UserError(f"{database} has no scans of area {name!r} {what}")
+        what = f"that {path} fits" if result.skipped else "in that time"
+        raise UserError(f"the database has no scans of area {area!r} {what}")
     kinds = [kind for kind, part in zip(DIALS, (model.sensors, model.events), strict=True) if part]
     proposal = {} if budget is None else propose(result, settings, budget)
-    return Study(name, settings, kinds, result, raised, proposal)
+    return Study(area, settings, kinds, result, raised, proposal)
+
+
+def preview(db: Database, setup: Setup, duration: int) -> Study:
+    """Of the last stretch of recording, with the settings that were last in force."""
+    first = first_block_of_last(db, duration)
+    query = "SELECT min(earliest), max(latest) FROM blocks WHERE id >= ?"
+    earliest, latest = (parse_iso(t) if t else 0 for t in db.execute(query, [first]).fetchone())
+    subject = Subject(setup.area, Path(setup.model), setup.interval, *setup.as_given())
+    return study(db, subject, max(earliest, latest - duration), first_block=first)

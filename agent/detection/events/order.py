@@ -7,6 +7,7 @@ from operator import itemgetter
 from agent.detection.events.forecast import NO_CONTEXT, Forecaster, States
 from agent.detection.events.model import Machine
 from agent.detection.events.stream import UNKNOWN, Burst
+from agent.detection.labels import percent
 from agent.detection.layout import Event
 from agent.detection.settings import Settings
 from agent.detection.verdicts import Detector, Finding, Verdict
@@ -106,19 +107,13 @@ class Order:
     def _finding(self, event: Event, probability: float) -> Finding:
         expected = self._expected()
         known = event in self._forecaster.numbers
-        odds = f"probability {_percent(probability)}" if known else "never seen in training"
+        odds = f"probability {percent(probability)}" if known else "never seen in training"
         text = f"{event} came ({odds})"
         if expected:
-            text += ", expected " + " or ".join(f"{e} ({_percent(p)})" for e, p in expected)
+            text += ", expected " + " or ".join(f"{e} ({percent(p)})" for e, p in expected)
         details = {
             "event": str(event),
             "probability": probability,
             "expected": {str(other): chance for other, chance in expected},
         }
         return Finding(str(event), (event.tag, *(e.tag for e, _ in expected)), text, details)
-
-
-def _percent(probability: float) -> str:
-    if probability < 1e-4:
-        return "under 0.01%"
-    return f"{probability:.2%}" if probability < EXPECTED_FROM else f"{probability:.0%}"

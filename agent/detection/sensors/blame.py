@@ -66,7 +66,7 @@ def _account(sign: int, scene: Scene, column: int) -> tuple[str, dict[str, Any]]
         bound = float(np.clip(value, *scene.seen[:, column]))
         side = "at most" if value > bound else "at least"
         text = f"read {_rounded(value, bound)}, expected {side} {_rounded(bound, value)}"
-        return text, {"expected": bound}
+        return text, {"expected": bound, "is_bound": True}
     text = f"read {_rounded(value, expected)}, expected {_rounded(expected, value)}"
     return text, {"expected": expected}
 

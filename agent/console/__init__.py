@@ -1,0 +1,1 @@
+"""The web pages, served by a process of their own."""

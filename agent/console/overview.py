@@ -1,0 +1,64 @@
+"""The first page: from the running agent where there is one, and else from its database."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlite_utils import Database
+
+from agent.handling.grouping import PRIORITIES, lines
+from agent.handling.trends import Trend
+from agent.status import AreaStatus, Status
+from agent.status_socket import ask
+from agent.store.alerts import Filter, find_alerts, known_areas
+from agent.store.history import last_command, recent_scores
+from agent.store.setups import last_setups
+from agent.store.shelves import active_shelves
+
+MOST_ALERTS = 50
+SCANS_IN_TREND = 300
+
+
+class AreaCard(NamedTuple):
+    name: str
+    live: AreaStatus | None
+    is_scored: bool
+    score: float | None
+    trend: Trend | None
+    priority: str | None  # of its open alerts that are not shelved
+
+
+def overview(db: Database, path: Path) -> dict[str, Any]:
+    status: Status | None = None
+    with suppress(OSError):
+        status = ask(path)
+    still_open = [a for a in find_alerts(db, Filter(state="open"), MOST_ALERTS) if not a["shelf"]]
+    waiting = find_alerts(db, Filter(state="unacknowledged"), MOST_ALERTS)
+    alerts = sorted({a["id"]: a for a in still_open + waiting}.items())
+    listed = lines([alert for _, alert in alerts])[::-1]
+    live = {area["name"]: area for area in status["areas"]} if status else {}
+    scores, setups = recent_scores(db), last_setups(db)
+
+    def card(name: str) -> AreaCard:
+        own, series = live.get(name), scores.get(name, [])[-SCANS_IN_TREND:]
+        is_scored, trend = bool(own["model"]) if own else name in setups, None
+        if series and is_scored:
+            threshold = (
+                json.loads(setups[name].settings)["sensor_threshold"] if name in setups else 1
+            )
+            trend = Trend("Sensor score", np.array(series, float), None, (threshold,), floor=0)
+        priorities = (alert["priority"] for alert in still_open if alert["area"] == name)
+        score = own["score"] if own else next(reversed(series), None)
+        priority = min(priorities, key=PRIORITIES.index, default=None)
+        return AreaCard(name, own, is_scored, score, trend, priority)
+
+    return {
+        "status": status,
+        "is_replay": last_command(db) == "replay",
+        "lines": sorted(listed, key=lambda line: not line.state.startswith("open")),
+        "has_more": len(waiting) == MOST_ALERTS,
+        "areas": list(map(card, live or known_areas(db))),
+        "shelves": active_shelves(db),
+    }
