@@ -72,9 +72,9 @@ class Status(Facts):
 
 
 def assess(facts: Facts) -> Status:
-    critical, warnings = list(_critical(facts)), list(_warnings(facts))
-    state: State = "critical" if critical else "warning" if warnings else "ok"
-    return Status(**facts, state=state, problems=critical + warnings)
+    critical, lesser = list(critical_problems(facts)), list(warnings(facts))
+    state: State = "critical" if critical else "warning" if lesser else "ok"
+    return Status(**facts, state=state, problems=critical + lesser)
 
 
 def headline(status: Status) -> str:
@@ -86,7 +86,7 @@ def headline(status: Status) -> str:
     return f"{status['state'].upper()}: {first}" + f" (and {len(others)} more)" * bool(others)
 
 
-def _critical(facts: Facts) -> Iterator[str]:
+def critical_problems(facts: Facts) -> Iterator[str]:
     alerts = facts["open_alerts"]
     for alert in alerts:
         if alert["kind"] != "source" and alert["handling"] == "unacknowledged":
@@ -101,7 +101,7 @@ def _critical(facts: Facts) -> Iterator[str]:
         yield f"the database cannot be written: {failure}"
 
 
-def _warnings(facts: Facts) -> Iterator[str]:
+def warnings(facts: Facts) -> Iterator[str]:
     down = {source["name"] for source in facts["sources"] if source["state"] == "down"}
     for alert in facts["open_alerts"]:
         if alert["handling"] == "acknowledged":

@@ -37,6 +37,7 @@ SCANS = 2_400  # of one stretch, which has 8 alerts and is repeated
 STRETCHES = {"day": 36, "year": 13_140}
 STRETCHES_WITH_SCANS = 1_000  # what the default max_size has room for
 PORTS = {"day": 28_471, "year": 28_472, "plant": 28_473}
+PREVIEW = "A preview of an hour"
 ROUNDS = 9
 BUSY_SECONDS = 60
 
@@ -57,7 +58,9 @@ def tables(setup: Setup) -> Iterator[Table]:
         yield Table(
             f"A day, and a year of {newest:,} alerts in {size}", ("", "Day", "Year", "Ratio"), rows
         )
-        row = _disturbance(setup.work, paths["year"], list(asks["year"].values()))
+        # The running agent's area has no model to preview.
+        busy = asks["year"] | {PREVIEW: asks["day"][PREVIEW]}
+        row = _disturbance(setup.work, paths["year"], list(busy.values()))
         yield Table("While the agent runs", ("Queries and actions", "Scans", "Missed"), [row])
 
 
@@ -84,7 +87,7 @@ def _asks(path: Path, port: int, alert: int) -> dict[str, Callable[[], object]]:
     return {
         **{f"`agent {text}`": partial(command, text) for text in commands},
         **{f"`{target}`": partial(page, target) for target in pages},
-        "A preview of an hour": partial(page, "/thresholds", b"area=plant&last=1h"),
+        PREVIEW: partial(page, "/thresholds", b"area=plant&last=1h"),
     }
 
 

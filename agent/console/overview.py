@@ -1,6 +1,7 @@
 """The first page: from the running agent where there is one, and else from its database."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlite_utils import Database
 
-from agent.handling.grouping import PRIORITIES, lines
+from agent.handling.grouping import PRIORITIES, Line, lines
 from agent.handling.trends import Trend
-from agent.status import AreaStatus, Status
+from agent.status import AreaStatus, Status, critical_problems, warnings
 from agent.status_socket import ask
-from agent.store.alerts import Filter, find_alerts, known_areas
+from agent.store.alerts import AlertRow, Filter, find_alerts, known_areas
 from agent.store.history import last_command, recent_scores
 from agent.store.setups import last_setups
 from agent.store.shelves import active_shelves
@@ -55,6 +56,7 @@ def overview(db: Database, path: Path) -> dict[str, Any]:
         return AreaCard(name, own, is_scored, score, trend, priority)
 
     return {
+        "banners": list(_banners(status, still_open)) if status else [],
         "status": status,
         "is_replay": last_command(db) == "replay",
         "lines": sorted(listed, key=lambda line: not line.state.startswith("open")),
@@ -62,3 +64,14 @@ def overview(db: Database, path: Path) -> dict[str, Any]:
         "areas": list(map(card, live or known_areas(db))),
         "shelves": active_shelves(db),
     }
+
+
+def _banners(status: Status, still_open: list[AlertRow]) -> Iterator[tuple[str, str]]:
+    """A colour and a text. An attack alert has its priority's colour, and its own line below."""
+    if attacks := [alert for alert in still_open if alert["kind"] != "source"]:
+        line = Line(attacks)
+        yield line.priority, f"An attack alert is open in {line.areas}."
+    facts = status.copy()
+    facts["open_alerts"] = [alert for alert in status["open_alerts"] if alert["kind"] == "source"]
+    yield from (("high", problem) for problem in critical_problems(facts))
+    yield from (("medium", problem) for problem in warnings(facts))
