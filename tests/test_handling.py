@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 import random
 import re
 import shutil
@@ -126,11 +127,43 @@ def test_a_flood_is_one_line_that_hides_no_open_alert(database):
     ]
     fill(database, *calm, *flood, (raised(2500, tags="c", area="y"), None))
     text = output("alerts", "--db", database)
-    assert "A flood of 30 alerts: a (15), b (15)" in text
+    assert "A flood of 30 attack alerts: a (15), b (15)" in text
     assert (text.count("is odd"), text.count("c is odd")) == (4, 1)
     assert output("alerts", "--each", "--db", database).count("is odd") == 34
     assert len(json_output("alerts", "--db", database)) == 34
     assert "the newest 5" in output("alerts", "--limit", 5, "--db", database)
+
+
+def test_a_flood_of_outages_hides_no_attack_and_a_range_undoes_no_decision(database):
+    outages = [(raised(second, "source"), second + 1) for second in range(10, 300, 10)]
+    fill(database, *outages, (raised(105, tags="b"), 106))
+    assert "b is odd" in output("alerts", "--db", database)
+    assert "Choose with --kind" in refusal("ack", "1-30", "--db", database)
+    output("ack", 3, "--outcome", "incident", "--db", database)
+    told = output("ack", "1-30", "--kind", "source", "--outcome", "benign", "--db", database)
+    assert "named alone: 3." in told
+    others = "SELECT id, outcome FROM alerts WHERE outcome IS NOT 'benign'"
+    assert rows(database, others) == [(3, "incident"), (11, None)]
+    output("ack", 3, "--outcome", "benign", "--by", "Bob", "--db", database)
+    assert rows(database, "SELECT id FROM alerts WHERE acknowledged_by LIKE 'Bob%'") == [(3,)]
+
+
+@pytest.mark.parametrize("width", [80, 100, 140])
+def test_the_list_fits_a_terminal_and_loses_no_word(replay, width):
+    text = output(
+        "alerts", "--until", "2026-01-01", "--db", replay, env=os.environ | {"COLUMNS": str(width)}
+    )
+    assert max(map(len, text.splitlines())) <= width
+    assert len(text.splitlines()) < 30
+    assert {word for alert in stored(replay)[1] for word in alert["summary"].split()} <= {
+        *text.split()
+    }
+
+
+def test_the_advice_names_the_device_that_was_attacked(replay):
+    attacked = {1: "XV202", 2: "FT101", 3: "P102", 4: "PT201", 5: "LSH101", 6: "LT101", 8: "LSH101"}
+    with reading(replay) as db:
+        assert [n for n, tag in attacked.items() if tag not in account(db, n).advice] == []
 
 
 def test_every_filter_finds_exactly_its_alerts(database):
@@ -197,6 +230,7 @@ def test_the_work_of_a_list_does_not_grow_with_the_log(tmp_path):
         fill(tmp_path / f"{count}.db", *((raised(10 * n), 10 * n + 1) for n in range(1, count)))
     common = [{}, {"tag": "a"}, {"area": "x"}, {"state": "unacknowledged"}, {"kind": "sensor"}]
     rare = [{"tag": "b"}, {"area": "y"}, {"kind": "event"}, {"since": DAY * SECOND}, {"until": 0}]
+    rare += [{"state": "unacknowledged", "kind": "source"}]
     for asked in [*common, *rare, *({"state": s} for s in ("open", "shelved", "acknowledged"))]:
         assert steps(2500, Filter(**asked)) <= 1.2 * steps(250, Filter(**asked)) + 2, asked
 
@@ -269,6 +303,12 @@ def test_follow_prints_each_opening_and_closing_once(database):
             assert news() == (3, False)
             store.put(raised(4).ending(5 * SECOND))
             assert news() == (3, True)
+            for _ in range(2):  # the second replaces the first
+                output("shelve", "--kind", "event", "--reason", "noisy", "--db", database)
+            store.put(raised(6, "event"))
+            assert news() == (4, False)
+            output("unshelve", 2, "--db", database)
+            assert news() == (4, False)
         finally:
             follower.kill()
 

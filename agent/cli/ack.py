@@ -14,6 +14,7 @@ def ack(
         typer.Option(help="The time of a benign alert is no longer left out of training."),
     ] = None,
     note: Annotated[str | None, typer.Option(help="What you found.")] = None,
+    kind: options.Kind = None,
     who: options.Who = None,
     config: options.Config = None,
     db: options.Database = None,
@@ -26,8 +27,17 @@ def ack(
     from agent.store.alerts import get_alerts, group_of
     from agent.store.database import reading
 
-    numbers = sorted({number for text in ids for number in _numbers(text)[: MOST_AT_ONCE + 1]})
+    spans = [_numbers(text)[: MOST_AT_ONCE + 1] for text in ids]
     with reading(options.database_path(config, db), "rw") as database:
+        # A range is for a flood, and must not undo what someone has decided of one of its alerts.
+        named = {span[0] for span in spans if len(span) == 1}
+        numbers = sorted({number for span in spans for number in span})
+        found = get_alerts(database, numbers)
+        others = {alert["id"] for alert in found if kind not in (None, alert["kind"])}
+        decided = {alert["id"] for alert in found if alert["outcome"]} - named - others
+        if len({a["kind"] == "source" for a in found if a["id"] not in named | others}) > 1:
+            raise UserError("that range holds outages and attack alerts. Choose with --kind.")
+        numbers = [number for number in numbers if number not in decided | others]
         acknowledge(database, numbers, options.actor(who), outcome, note)
         left = {
             other["id"]
@@ -35,7 +45,10 @@ def ack(
             for other in group_of(database, alert, 10)
             if not other["acknowledged"] or outcome not in (None, other["outcome"])
         }
-    print(f"Acknowledged {listing(map(str, numbers))}" + (f" as {outcome}." if outcome else "."))
+    done = listing(map(str, numbers)) or "none"
+    print(f"Acknowledged {done}" + (f" as {outcome}." if outcome else "."))
+    if decided:
+        print(f"Decided before; changed only if named alone: {listing(map(str, sorted(decided)))}.")
     if left:
         print(f"Overlapping, and left as they were: {listing(map(str, sorted(left)))}.")
 

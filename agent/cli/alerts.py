@@ -43,6 +43,7 @@ def alerts(
     from agent.handling.summary import summarise
     from agent.store.alerts import Filter, check_names, find_alerts
     from agent.store.database import reading
+    from agent.store.lock import is_locked
 
     options.check_range(since, until)
     if as_json and as_csv:
@@ -61,6 +62,9 @@ def alerts(
             alert_lists.print_csv(find_alerts(database, wanted, limit))
         elif not follow:
             most = limit or USUAL_LIMIT
-            alert_lists.print_lines(find_alerts(database, wanted, most + 1), most, not each)
+            found = find_alerts(database, wanted, most + 1)
+            alert_lists.print_lines(found, most, not each)
+            if not all(alert["ended"] for alert in found) and not is_locked(path):
+                print("No agent is running, so what is open here may be over.")
     if follow:
         alert_lists.print_news(path, wanted, limit or 10, as_json)

@@ -1,5 +1,6 @@
 import os
 import signal
+import stat
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -40,8 +41,8 @@ def console(
 
     try:
         host, port = parse_listen(listen)
-    except ValueError as error:
-        raise UserError(f"--listen: {error}") from None
+    except ValueError:
+        raise UserError(f"write --listen like 127.0.0.1:8470, not {listen}") from None
     if (certificate is None) != (private_key is None):
         raise UserError("--certificate and --private-key go together")
     if not is_loopback(host) and not users:
@@ -68,12 +69,16 @@ def console(
         raise UserError(f"cannot use {certificate} with {private_key}: {explain(error)}") from None
     try:
         server.prepare()
-    except OSError as error:
-        raise UserError(f"cannot listen on {listen}; give another with --listen. {error}") from None
+    except OSError:
+        raise UserError(
+            f"cannot listen on {listen}: it is in use, or not this machine's. Change --listen."
+        ) from None
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     print(
         f"Open http{'s' * bool(certificate)}://{listen}/ for {path}. Ctrl-C stops.", file=sys.stderr
     )
+    if users and users.stat().st_mode & stat.S_IROTH:
+        print(f"Warning: everyone can read the passwords. Run: chmod o-r {users}", file=sys.stderr)
     with suppress(KeyboardInterrupt):
         server.serve()
     server.stop()

@@ -62,7 +62,7 @@ def selection(
 ) -> Selection:
     def period(start: str | None, end: str | None) -> Period:
         first = cli.parse_time(start, zone) if start else ALWAYS[0]
-        last = cli.parse_time(end, zone) if end else ALWAYS[1]
+        last = cli.parse_time(end, zone, is_end=True) if end else ALWAYS[1]
         if first > last:
             raise UserError(f"{start} is later than {end}")
         return first, last

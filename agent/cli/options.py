@@ -27,9 +27,12 @@ def duration(text: str) -> int:
         raise typer.BadParameter(str(error)) from error
 
 
-def parse_time(text: str, zone: ZoneInfo | None = None) -> int:
+def parse_time(text: str, zone: ZoneInfo | None = None, is_end: bool = False) -> int:
+    """As an end, a date includes its whole day."""
     with suppress(ValueError):
         moment = datetime.fromisoformat(text.strip())
+        if is_end and len(text.strip()) <= len("2026-03-01"):
+            moment = datetime.combine(moment, datetime.max.time())
         return from_datetime(moment.replace(tzinfo=moment.tzinfo or zone))
     with suppress(ValueError):
         return time.time_ns() // 1_000 - parse_duration(text)
@@ -38,6 +41,10 @@ def parse_time(text: str, zone: ZoneInfo | None = None) -> int:
 
 def _time(text: str) -> int:
     return parse_time(text)
+
+
+def _end(text: str) -> int:
+    return parse_time(text, is_end=True)
 
 
 def _zone(text: str) -> ZoneInfo:
@@ -59,7 +66,7 @@ Since = Annotated[
     int | None,
     typer.Option(parser=_time, metavar="TIME", help="From this ISO 8601 time, or 2h for 2h ago."),
 ]
-Until = Annotated[int | None, typer.Option(parser=_time, metavar="TIME", help="Up to this time.")]
+Until = Annotated[int | None, typer.Option(parser=_end, metavar="TIME", help="Up to this time.")]
 Duration = Annotated[
     int | None, typer.Option(parser=duration, metavar="TIME", help="Stop after, say, 30s or 2h.")
 ]

@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 import textwrap
 from typing import TYPE_CHECKING, Annotated
@@ -44,6 +45,11 @@ def show(
         print(json.dumps(found.alert | more, indent=2))
     else:
         _print(found, max(min(shutil.get_terminal_size((100, 0)).columns, WIDEST), 40))
+        if not found.alert["acknowledged"]:
+            ids = [str(each["id"]) for each in (found.alert, *found.others)]
+            where = ["--db", str(db)] if db else ["--config", str(config)] if config else []
+            command = shlex.join(["agent", "ack", *ids, *where])
+            print(f"\nWhen you have decided: {command} --outcome incident (or benign)")
 
 
 def _print(found: "Account", width: int) -> None:
@@ -61,7 +67,7 @@ def _print(found: "Account", width: int) -> None:
     for finding in found.findings:
         say(finding, "  - ")
     for other in found.others:
-        say(f"alert {other['id']} ({other['kind']}): {other['summary']}", "  + ")
+        say(f"alert {other['id']} ({other['kind']}): {'; '.join(other['findings'])}", "  + ")
     print()
     say(found.advice)
     if found.surroundings:
@@ -74,9 +80,6 @@ def _print(found: "Account", width: int) -> None:
     for action in found.actions:
         note = f": {action['note']}" if action["note"] else ""
         say(f"{plain_time(action['time'])}: {action['who']} {deed(action)}{note}")
-    if not alert["acknowledged"]:
-        ids = " ".join(str(each["id"]) for each in (alert, *found.others))
-        print(f"\nWhen you have decided: agent ack {ids} --outcome incident (or benign) --note ...")
 
 
 def _print_surroundings(around: "Surroundings", width: int) -> None:

@@ -60,10 +60,11 @@ def _print(found: Status) -> None:
         print(f"  {printable(problem)}")
     store = found["store"]
     waiting = f"scans and alerts waiting in memory: {store['waiting']}, "
+    shelved = sum(alert["handling"] == "shelved" for alert in found["open_alerts"])
     dropped = ", ".join(f"{n} {what}" for what, n in store["dropped"].items() if n)
     print(
         f"\nGateway {found['gateway']}, running since {found['started'][:19]}Z. "
-        f"Open alerts: {len(found['open_alerts'])}.\n"
+        f"Open alerts: {len(found['open_alerts']) - shelved}, and {shelved} shelved.\n"
         f"Database: {format_size(store['bytes'])} of {format_size(store['most_bytes'])}, "
         f"{waiting * bool(store['failure'])}{dropped or 'nothing'} dropped.\n"
     )

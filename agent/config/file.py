@@ -15,7 +15,10 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+        mend = (
+            "If it is the database, give it as --db" if path.suffix == ".db" else "Save it as UTF-8"
+        )
+        raise UserError(f"{path} is not UTF-8 text. {mend}.") from error
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path} is not valid TOML: {error}") from error
 

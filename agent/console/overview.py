@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlite_utils import Database
 
+from agent.detection.verdicts import Kind
 from agent.handling.grouping import PRIORITIES, Line, lines
 from agent.handling.trends import Trend
 from agent.status import AreaStatus, Status, critical_problems, warnings
@@ -18,7 +19,7 @@ from agent.store.history import last_command, recent_scores
 from agent.store.setups import last_setups
 from agent.store.shelves import active_shelves
 
-MOST_ALERTS = 50
+MOST_OPEN, MOST_OF_A_KIND = 200, 30
 SCANS_IN_TREND = 300
 
 
@@ -35,8 +36,13 @@ def overview(db: Database, path: Path) -> dict[str, Any]:
     status: Status | None = None
     with suppress(OSError):
         status = ask(path)
-    still_open = [a for a in find_alerts(db, Filter(state="open"), MOST_ALERTS) if not a["shelf"]]
-    waiting = find_alerts(db, Filter(state="unacknowledged"), MOST_ALERTS)
+    every_open = find_alerts(db, Filter(state="open"), MOST_OPEN)
+    still_open = [alert for alert in every_open if not alert["shelf"]]
+    # By kind, so that outages cannot push an attack off the page.
+    by_kind = [
+        find_alerts(db, Filter(kind=k, state="unacknowledged"), MOST_OF_A_KIND) for k in Kind
+    ]
+    waiting = [alert for each in by_kind for alert in each]
     alerts = sorted({a["id"]: a for a in still_open + waiting}.items())
     listed = lines([alert for _, alert in alerts])[::-1]
     live = {area["name"]: area for area in status["areas"]} if status else {}
@@ -60,7 +66,8 @@ def overview(db: Database, path: Path) -> dict[str, Any]:
         "status": status,
         "is_replay": last_command(db) == "replay",
         "lines": sorted(listed, key=lambda line: not line.state.startswith("open")),
-        "has_more": len(waiting) == MOST_ALERTS,
+        "has_more": MOST_OF_A_KIND in map(len, by_kind),
+        "open_and_shelved": len(every_open) - len(still_open),
         "areas": list(map(card, live or known_areas(db))),
         "shelves": active_shelves(db),
     }

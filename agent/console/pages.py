@@ -29,8 +29,16 @@ from agent.detection.verdicts import Kind
 from agent.errors import UserError, explain
 from agent.handling import actions, wording
 from agent.handling.account import account
-from agent.handling.grouping import Line, lines
-from agent.store.alerts import LARGEST_ID, Filter, State, find_alerts, get_alerts, known_areas
+from agent.handling.grouping import PRIORITIES, Line, lines
+from agent.store.alerts import (
+    LARGEST_ID,
+    Filter,
+    State,
+    check_names,
+    find_alerts,
+    get_alerts,
+    known_areas,
+)
 from agent.store.audit import trail
 from agent.store.database import reading
 from agent.store.setups import last_setups
@@ -71,10 +79,12 @@ def alerts() -> str:
         "area": request.args.get("area") or None,
         "tag": request.args.get("tag", "").strip() or None,
         "kind": _choice(request.args, "kind", Kind),
+        "priority": _choice(request.args, "priority", PRIORITIES),
         "state": _choice(request.args, "state", get_args(State)),
     }
     after, before = request.args.get("after", 0, _id), request.args.get("before", LARGEST_ID, _id)
     with _database() as db:
+        check_names(db, asked["area"], asked["tag"])
         found = find_alerts(db, Filter(**asked, after=after, before=before), PAGE + 1)
         return render_template(
             "alerts.html",
@@ -162,7 +172,7 @@ def refuse(error: Exception) -> tuple[str, int, list[tuple[str, str]]]:
     if isinstance(error, HTTPException):
         page = render_template("error.html", message=error.description)
         return page, error.code or 500, error.get_headers()
-    is_database = isinstance(error.__cause__, sqlite3.Error) or request.method == "GET"
+    is_database = isinstance(error, OSError) or isinstance(error.__cause__, sqlite3.Error)
     return render_template("error.html", message=explain(error)), 503 if is_database else 400, []
 
 

@@ -10,6 +10,7 @@ from sqlite_utils import Database
 from agent.errors import listing
 from agent.handling.grouping import Line
 from agent.handling.trends import Surroundings, surroundings
+from agent.handling.wording import advice
 from agent.store.alerts import AlertRow, findings_of, get_alert, group_of
 from agent.store.audit import trail
 from agent.store.setups import Setup, setup_of
@@ -23,19 +24,12 @@ _MEANING = {
     "event": "the controller did something out of its usual order or timing",
     "source": "the agent could not see all of a controller",
 }
-_ADVICE = {
-    "sensor": "Compare {tag} with a local gauge. A failing or recalibrated instrument looks the "
-    "same as a falsified one.",
-    "event": "Ask whether anyone operated {tag} by hand or changed the program. Maintenance and "
-    "new recipes look the same as an attack.",
-    "source": "Check the controller, its network and the config. What is not read is not watched.",
-}
 
 
 @dataclass(frozen=True)
 class Account:
     alert: AlertRow
-    others: list[AlertRow]  # that overlap it
+    others: list[AlertRow]  # that overlap it, each with its `findings`
     findings: list[str]  # the strongest first
     setup: Setup | None
     surroundings: Surroundings | None
@@ -52,9 +46,11 @@ class Account:
         where = f" in {alert['area']}" if alert["area"] else ""
         sentences = [f"At {plain_time(alert['started'])}{where}, {_MEANING[alert['kind']]}."]
         if alert["kind"] != "source" and alert["tags"]:
-            first, *others = alert["tags"]
-            more = f"; also involved: {listing(others)}" if others else ""
-            sentences.append(f"The tag most responsible is {first}{more}.")
+            sentences.append(
+                f"The tags involved are {listing(alert['tags'])}."
+                if alert["tags"][1:]
+                else f"The tag involved is {alert['tags'][0]}."
+            )
         lasted = self.line.lasted
         sentences.append(f"The alert lasted {lasted}." if lasted else "The alert is still open.")
         if self.others:
@@ -65,7 +61,7 @@ class Account:
 
     @property
     def advice(self) -> str:
-        return _ADVICE[self.alert["kind"]].format(tag=listing(self.alert["tags"][:1]))
+        return advice([self.alert, *self.others])
 
     @property
     def in_force(self) -> list[tuple[str, str]]:
@@ -76,9 +72,12 @@ class Account:
             limit = f"a score above {settings['sensor_threshold']:g}"
             limit += f" for {settings['sensor_on_delay']} scans (1 is the trained limit)"
         else:
+            tolerance = settings["event_tolerance"]
             own = map(settings["event_threshold"].get, self.alert["tags"])
             limit = f"an event's probability under {next(filter(None, own), 0):.2g}"
-            limit += f", or a broken rule (tolerance {settings['event_tolerance']:g})"
+            limit += (
+                f", or a wait, level or state beyond its learnt limit (tolerance {tolerance:g})"
+            )
         return [
             ("Model", f"{Path(self.setup.model).name} (SHA-256 {self.setup.model_sha256[:12]})"),
             ("Threshold", limit),
@@ -91,11 +90,12 @@ def account(db: Database, number: int) -> Account:
     alert, setup = get_alert(db, number), setup_of(db, number)
     others = [other for other in group_of(db, alert, MOST_TOGETHER) if other["id"] != number]
     shelves = db.query("SELECT * FROM shelves WHERE id = ?", [alert["shelf"]])
-    findings = [finding for each in (alert, *others) for finding in findings_of(db, each["id"])]
+    found = {each["id"]: findings_of(db, each["id"]) for each in (alert, *others)}
+    findings = [finding for each in found.values() for finding in each]
     return Account(
         alert,
-        others,
-        [text for text, _ in findings[: len(alert["evidence"])]],
+        [other | {"findings": [text for text, _ in found[other["id"]][:3]]} for other in others],
+        [text for text, _ in found[number]],
         setup,
         surroundings(db, [alert, *others], findings, setup) if setup else None,
         trail(db, MOST_ACTIONS, number),

@@ -21,7 +21,7 @@ MOST_AT_ONCE = 1_000
 
 _ACKNOWLEDGE = """
     UPDATE alerts SET acknowledged = coalesce(acknowledged, :time),
-        acknowledged_by = coalesce(acknowledged_by, :who),
+        acknowledged_by = iif(acknowledged IS NULL OR :outcome != outcome, :who, acknowledged_by),
         outcome = coalesce(:outcome, outcome), note = coalesce(:note, note)
     WHERE id = :id
 """
@@ -30,7 +30,7 @@ _ACKNOWLEDGE = """
 def acknowledge(
     db: Database, ids: Sequence[int], who: str, outcome: Outcome | None, note: str | None
 ) -> None:
-    """All or none. A second time keeps the first's time and name, and may amend the rest."""
+    """All or none. A second time keeps the first's time, and its name unless it overturns it."""
     if len(ids) > MOST_AT_ONCE:
         raise UserError(f"acknowledge at most {MOST_AT_ONCE} alerts at once")
     decision = {"outcome": outcome, "note": (note or "").strip() or None}
@@ -64,6 +64,8 @@ def shelve(
     shelf: ShelfRow = {"area": area, "kind": kind, "tag": tag, "who": who, "reason": reason.strip()}
     shelf |= {"created": stamp(now), "expires": stamp(now + duration)}
     with transaction(db):
+        same = "area IS :area AND kind IS :kind AND tag IS :tag AND expires > :created"
+        db.execute(f"UPDATE shelves SET expires = :created WHERE {same}", shelf)
         shelf["id"] = insert(db, "shelves", shelf)
         write_down(db, who, "shelve", shelf=shelf["id"], note=shelf["reason"])
         _reshelve_open_alerts(db)

@@ -14,22 +14,22 @@ POLL_SECONDS = 0.5
 
 
 def follow(path: Path, wanted: Filter, earlier: int) -> Iterator[AlertRow]:
-    """Some earlier ones, then each new one, and each again when it has closed."""
+    """Some earlier ones; then each as it opens, comes off its shelf, or closes."""
     newest: AlertRow | None = None
-    still_open: set[int] = set()
+    shelves: dict[int, int | None] = {}  # of the alerts that are open
     most: int | None = earlier
     while True:
         news: list[AlertRow] = []
         with suppress(UserError), reading(path) as db:  # it may be locked, or being replaced
             db.begin()  # one snapshot, so that nothing falls between the queries
             if newest and [a["uid"] for a in get_alerts(db, [newest["id"]])] != [newest["uid"]]:
-                newest, still_open, most = None, set(), earlier
-            closed = [alert for alert in get_alerts(db, still_open) if alert["ended"]]
+                newest, shelves, most = None, {}, earlier
+            known = get_alerts(
+                db, shelves, replace(wanted, state=None) if wanted.state == "open" else wanted
+            )
+            changed = [a for a in known if a["ended"] or (shelves[a["id"]] and not a["shelf"])]
             fresh = find_alerts(db, replace(wanted, after=newest["id"] if newest else 0), most)
-            if most:
-                still_open |= {a["id"] for a in find_alerts(db, replace(wanted, state="open"))}
-            newest, most, news = next(iter(find_alerts(db, most=1)), None), None, closed + fresh
-        for alert in news:
-            (still_open.discard if alert["ended"] else still_open.add)(alert["id"])
-            yield alert
+            shelves = {a["id"]: a["shelf"] for a in find_alerts(db, Filter(state="open"))}
+            newest, most, news = next(iter(find_alerts(db, most=1)), None), None, changed + fresh
+        yield from news
         time.sleep(POLL_SECONDS)

@@ -47,13 +47,15 @@ class Line:
 
     @property
     def flood_summary(self) -> str:
-        blamed = Counter(
-            "sources" if alert["kind"] == "source" else tag
-            for alert in self.alerts
-            for tag in alert["tags"][:1]
-        )
-        counts = listing((f"{tag} ({count})" for tag, count in blamed.most_common()), 3)
-        return f"A flood of {len(self.alerts)} alerts: {counts}"
+        if self.priority == "low":
+            what, causes = (
+                "source",
+                (d.get("source") for a in self.alerts for d in a["evidence"][:1]),
+            )
+        else:
+            what, causes = "attack", (tag for alert in self.alerts for tag in alert["tags"][:1])
+        counts = listing((f"{cause} ({n})" for cause, n in Counter(causes).most_common()), 3)
+        return f"A flood of {len(self.alerts)} {what} alerts: {counts}"
 
 
 def handling(alert: AlertRow) -> str:
@@ -63,8 +65,11 @@ def handling(alert: AlertRow) -> str:
 
 
 def lines(alerts: Sequence[AlertRow], with_floods: bool = True) -> list[Line]:
-    """Oldest first. An alert that is open, and that nobody has handled, is never folded away."""
-    flooded = _floods(alerts) if with_floods else {}
+    """Oldest first. A flood of outages hides no attack, and no flood hides an alert of high
+    priority, or one that is open and that nobody has handled."""
+    flooded: dict[int, int] = {}
+    for priority in ("medium", "low") if with_floods else ():
+        flooded |= _floods([alert for alert in alerts if alert["priority"] == priority])
     together: dict[tuple[bool, int], list[AlertRow]] = {}
     for alert in alerts:
         flood = None if Line([alert]).state == "open, unacknowledged" else flooded.get(alert["id"])

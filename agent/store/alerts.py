@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from sqlite_utils import Database
 
+from agent.detection.verdicts import Kind
 from agent.errors import UserError, listing
 from agent.store.database import stamp
 from agent.times import MILLISECOND, parse_iso
@@ -34,6 +35,7 @@ _IN_STATE = {
 # A source alert that spans several areas has no area of its own, and is found by its tags.
 _MATCHES = """
     (:kind IS NULL OR kind = :kind)
+    AND (:priority IS NULL OR priority = :priority)
     AND (:since IS NULL OR ended IS NULL OR ended >= :since)
     AND (:until IS NULL OR started <= :until)
     AND (:tag IS NULL OR :tag IN (SELECT value FROM json_each(alerts.tags)))
@@ -53,6 +55,7 @@ class Filter:
     kind: str | None = None
     tag: str | None = None
     state: State | None = None
+    priority: str | None = None
     after: int = 0  # ids
     before: int = LARGEST_ID
 
@@ -71,7 +74,10 @@ class Filter:
                 "SELECT alert FROM alert_tags WHERE alert > :after AND alert < :before AND tag ="
             )
             return f"{tagged} :tag UNION {tagged} '|'"
-        if self.state and self.state != "closed":
+        if self.state == "unacknowledged":
+            own = f"INDEXED BY unacknowledged_alerts WHERE {_IN_STATE[self.state]} AND kind ="
+            parts = [f"{own} '{kind}'" for kind in Kind if self.kind in (None, kind)]
+        elif self.state and self.state != "closed":
             parts = [f"INDEXED BY {self.state}_alerts WHERE {_IN_STATE[self.state]}"]
         elif self.since is not None:
             parts = [f"INDEXED BY alerts_by_end WHERE ended {x}" for x in (">= :since", "IS NULL")]
@@ -96,10 +102,10 @@ def find_alerts(
         return list(islice(_matching(db, (number for (number,) in ids), wanted), most))[::-1]
 
 
-def get_alerts(db: Database, ids: Iterable[int]) -> list[AlertRow]:
+def get_alerts(db: Database, ids: Iterable[int], wanted: Filter = EVERYTHING) -> list[AlertRow]:
     """Those of them that exist, oldest first."""
     possible = sorted((number for number in ids if 0 < number <= LARGEST_ID), reverse=True)
-    return list(_matching(db, iter(possible), EVERYTHING))[::-1]
+    return list(_matching(db, iter(possible), wanted))[::-1]
 
 
 def get_alert(db: Database, number: int) -> AlertRow:

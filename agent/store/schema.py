@@ -91,7 +91,7 @@ def format_1(db: Database) -> None:
             findings TEXT NOT NULL
         );
         CREATE INDEX open_alerts ON alerts (id) WHERE ended IS NULL;
-        CREATE INDEX unacknowledged_alerts ON alerts (id)
+        CREATE INDEX unacknowledged_alerts ON alerts (kind)
             WHERE acknowledged IS NULL AND shelf IS NULL;
         CREATE INDEX acknowledged_alerts ON alerts (id) WHERE acknowledged IS NOT NULL;
         CREATE INDEX shelved_alerts ON alerts (id) WHERE shelf IS NOT NULL;

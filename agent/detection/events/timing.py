@@ -7,7 +7,7 @@ from agent.detection.events.model import Timing, Wait
 from agent.detection.events.stream import FOREVER, Burst
 from agent.detection.verdicts import Finding
 from agent.errors import listing
-from agent.times import SECOND, round_duration
+from agent.times import SECOND, plain_duration
 
 DEPTH = 3  # steps that a wait may depend on
 
@@ -86,14 +86,14 @@ class Timer:
             what = f"nothing has followed {after[0]}"
         else:
             what = f"there has been no event of {listing(self.tags)}"
-        text = f"{what} for over {round_duration(limit)}, expected at most {round_duration(seen)}"
+        text = f"{what} for over {plain_duration(limit)}, expected at most {plain_duration(seen)}"
         details = {"after": after} | _in_seconds(limit, seen)
         return Finding(f"wait for {tag}", self._running.awaited or self.tags, text, details)
 
     def _too_soon(self, lap: Lap, bound: Wait, burst: Burst) -> Finding:
         text = (
-            f"{lap.step} came {round_duration(lap.wait)} after {lap.after[-1]}, "
-            f"expected at least {round_duration(bound.seen)}"
+            f"{lap.step} came {plain_duration(lap.wait)} after {lap.after[-1]}, "
+            f"expected at least {plain_duration(bound.seen)}"
         )
         details = {"event": lap.step} | _in_seconds(lap.wait, bound.seen)
         tags = tuple(queue[0].tag for queue in burst.queues if queue[0].tag in self.tags)
