@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test soak peers lint models
+.PHONY: demo test soak peers lint models docs
 
 demo: $(VENV)/.agent
 	$(BIN)/agent replay
@@ -26,6 +26,9 @@ lint: $(VENV)/.dev
 
 models: $(VENV)/.dev
 	$(BIN)/python -m models.pretrained
+
+docs: $(VENV)/.agent
+	$(BIN)/python docs/reference.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

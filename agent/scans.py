@@ -112,6 +112,8 @@ class Block:
 
 def join(blocks: Sequence[Block]) -> Block:
     """One block from several with the same tags."""
+    if len(blocks) == 1:
+        return blocks[0]
     starts = accumulate(map(len, blocks), initial=0)
     return Block(
         blocks[0].tags,

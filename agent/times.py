@@ -7,6 +7,7 @@ from itertools import pairwise
 MILLISECOND = 1_000
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
+END_OF_TIME = 2**62
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

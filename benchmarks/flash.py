@@ -11,11 +11,11 @@ from agent.config.store import StoreConfig
 from agent.detection.verdicts import Detector, Verdict
 from agent.scans import Block, qualify
 from agent.sizes import format_size
-from agent.store.custody import Custody
 from agent.store.files import size_on_disk
-from agent.store.records import Scanned
-from agent.store.retention import log_room, step_bytes
-from agent.store.writer import COMMIT_EVERY_SECONDS
+from agent.store.writing.custody import Custody
+from agent.store.writing.records import Scanned
+from agent.store.writing.retention import log_room, step_bytes
+from agent.store.writing.writer import COMMIT_EVERY_SECONDS
 from agent.times import SECOND
 from benchmarks.table import Setup, Table
 

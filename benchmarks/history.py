@@ -3,7 +3,6 @@
 import shutil
 import sqlite3
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -23,16 +22,16 @@ from agent.scans import join, rejoin
 from agent.sizes import format_size
 from agent.status_socket import ask
 from agent.store.blocks import StoredArea
-from agent.store.custody import Custody
 from agent.store.database import reading
-from agent.store.records import Notice, Scanned
 from agent.store.setups import make_setup
+from agent.store.writing.custody import Custody
+from agent.store.writing.records import Notice, Scanned
 from agent.times import MILLISECOND
+from benchmarks.command import AGENT
 from benchmarks.table import Setup, Table
 from simulators.plant import Plant
 from simulators.scenario import load_scenario
 
-AGENT = (sys.executable, "-m", "agent")
 SCANS = 2_400  # of one stretch, which has 8 alerts and is repeated
 STRETCHES = {"day": 36, "year": 13_140}
 STRETCHES_WITH_SCANS = 1_000  # what the default max_size has room for

@@ -13,7 +13,7 @@ from agent.service.clock import Moment
 from agent.store.alerts import find_alerts
 from agent.store.blocks import StoredArea
 from agent.store.database import reading
-from agent.store.store import storing
+from agent.store.writing.store import storing
 from agent.times import SECOND
 
 

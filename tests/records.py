@@ -4,7 +4,7 @@ import time
 
 from agent.detection.alerts import Alert
 from agent.detection.verdicts import Detector, Finding, Kind, Verdict
-from agent.store.records import Scanned
+from agent.store.writing.records import Scanned
 from agent.times import SECOND
 from tests.helpers import block
 

@@ -1,9 +1,18 @@
 """Against the simulator's asyncua server."""
 
+import random
+import struct
+from datetime import UTC, datetime
+
 import numpy as np
 import pytest
+from asyncua import ua
+from asyncua.common.utils import Buffer
+from asyncua.ua.ua_binary import struct_to_binary
 
 from agent.scans import LOST
+from agent.sources.opcua import values
+from agent.sources.opcua.encoded import bare_results, read_results
 from agent.sources.source import LinkError
 from simulators.servers.serving import serving
 from simulators.simulation import Signal
@@ -57,3 +66,33 @@ async def test_a_server_without_encryption_is_refused_by_default(make_source, tm
         keys = server.source_config() | {"security": "encrypt", "pki": tmp_path}
         with pytest.raises(LinkError, match='or set security = "none"'):
             await make_source(keys).read()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_quick_decoder_agrees_with_asyncua_and_refuses_what_is_cut_short(seed):
+    rng, kinds = random.Random(seed), ua.VariantType
+
+    def result():
+        number = rng.uniform(-1e6, 1e6)
+        forms = [(number, kinds.Float), (number, kinds.Double), (number > 0, kinds.Boolean)]
+        forms += [(int(number), kinds.Int32), ([number] * 2, kinds.Double), ("text", kinds.String)]
+        codes = [0, 0, 0x480, ua.StatusCodes.UncertainLastUsableValue, ua.StatusCodes.BadNoData]
+        return ua.DataValue(
+            ua.Variant(*rng.choice(forms)),
+            rng.choice([None, *map(ua.StatusCode, codes)]),
+            *(rng.choice([None, datetime.now(UTC)]) for _ in range(2)),
+            SourcePicoseconds=rng.choice([None, None, 7]),
+        )
+
+    def meaning(each):
+        try:
+            return repr(values.good(each))
+        except values.UnusableError as error:
+            return str(error)
+
+    answer = struct_to_binary(ua.ReadResponse(Results=[result() for _ in range(50)]))
+    quick, whole = (decode(Buffer(answer)) for decode in (bare_results, read_results))
+    assert list(map(meaning, quick)) == list(map(meaning, whole))
+    assert any(isinstance(each, float) for each in quick)
+    with pytest.raises((struct.error, ua.UaError)):
+        bare_results(Buffer(answer[: rng.randrange(len(answer))]))

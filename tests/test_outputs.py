@@ -13,7 +13,7 @@ from agent.config.outputs import MqttConfig, SyslogConfig
 from agent.config.schema import parse_config
 from agent.outputs.forwarder import connect
 from agent.outputs.syslog_format import LONGEST, syslog_line
-from agent.store.records import Notice
+from agent.store.writing.records import Notice
 from tests.agents import rows
 from tests.helpers import output, run
 from tests.peers.receivers import Mosquitto, Rsyslog, make_certificates, web_server

@@ -9,9 +9,9 @@ from agent.config.schema import Config
 from agent.config.store import StoreConfig
 from agent.detection.verdicts import Detector, Verdict
 from agent.scans import Block, qualify
-from agent.store.custody import Custody, NoRoomError
 from agent.store.files import size_on_disk
-from agent.store.records import Notice, Scanned
+from agent.store.writing.custody import Custody, NoRoomError
+from agent.store.writing.records import Notice, Scanned
 from agent.times import DAY, SECOND
 from tests.agents import rows, stored
 from tests.records import alert

@@ -126,6 +126,7 @@ async def test_by_default_no_port_is_listened_on_and_no_output_is_loaded(tmp_pat
         assert far_ports(agent.process.pid) == [tank.port]
     assert "paho" not in agent.log
     assert "prometheus" not in agent.log
+    assert "pygments" not in agent.log
 
 
 async def test_systemd_hears_of_start_reload_and_stop_and_a_dead_plc_feeds_the_watchdog(

@@ -8,11 +8,11 @@ import pytest
 
 from agent.errors import UserError
 from agent.scans import Block, join, qualify
-from agent.store import backlog
 from agent.store.blocks import StoredArea
 from agent.store.database import reading
-from agent.store.outbox import Outbox
-from agent.store.records import Scanned
+from agent.store.writing import backlog
+from agent.store.writing.outbox import Outbox
+from agent.store.writing.records import Scanned
 from agent.times import SECOND
 from tests.agents import opened, rows, stored
 from tests.records import HOSTILE, alert, eventually, scan

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 import typer
 
 from agent.cli import options
+from agent.cli.loading import load_lightly
 from agent.errors import UserError
 
 USUAL_LIMIT = 100
@@ -39,6 +40,7 @@ def alerts(
 
     Example: agent alerts --config agent.toml --since 24h --state unacknowledged
     """
+    load_lightly("sqlite_utils")
     from agent.cli import alert_lists
     from agent.handling.summary import summarise
     from agent.store.alerts import Filter, check_names, find_alerts

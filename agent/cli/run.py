@@ -7,6 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from agent.cli import options
+from agent.cli.loading import load_lightly
 from agent.errors import UserError
 
 
@@ -21,6 +22,7 @@ def run(
     Example: agent run --config agent.toml --duration 30s
     """
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
+    load_lightly("sqlite_utils", "structlog")
     import asyncio
 
     from agent.config.schema import load_config

@@ -1,6 +1,5 @@
 import json
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
@@ -14,7 +13,7 @@ EXIT_CODES = {"ok": 0, "warning": 1, "critical": 2, "unknown": 3}  # as Nagios h
 def status(
     config: options.Config = None,
     db: options.Database = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: options.Json = False,
 ) -> None:
     """Show how the running agent is doing. Exits with 0 ok, 1 warning, 2 critical or 3 unknown.
 

@@ -12,7 +12,10 @@ GAP, INDENT = "   ", "      "
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], wrapped: int = 1) -> None:
     """Only the last `wrapped` columns give way on a narrow screen. Nothing is ever cut."""
     # Filtered, so that a tag's name is never taken for a terminal command.
-    table = [[_shown(cell).split("\n") for cell in row] for row in (headers, *rows)]
+    table = [
+        [_shown(cell).split("\n") for _, cell in zip_longest(headers, row, fillvalue="")]
+        for row in (headers, *rows)
+    ]
     widths = [
         max(len(line) for cell in column for line in cell) for column in zip(*table, strict=True)
     ]

@@ -39,7 +39,7 @@ def tune(
     apply: Annotated[
         bool, typer.Option("--apply", help="Write the settings to the config.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: options.Json = False,
 ) -> None:
     """Score the history again, and show what other settings would have alerted on.
 

@@ -8,8 +8,8 @@ from agent.config.schema import AreaConfig, Config
 from agent.config.sources import TagConfig
 from agent.sizes import format_size
 from agent.store.files import size_on_disk
-from agent.store.retention import log_room, step_bytes
-from agent.store.writer import COMMIT_EVERY_SECONDS
+from agent.store.writing.retention import log_room, step_bytes
+from agent.store.writing.writer import COMMIT_EVERY_SECONDS
 from agent.times import DAY, SECOND
 
 ENOUGH_DAYS = 7  # to train on: most plants have a weekly rhythm

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 from operator import attrgetter
 
 from agent.detection.alerts import Alert, Episodes
@@ -49,6 +50,11 @@ class Monitor:
     @property
     def open_alerts(self) -> list[Alert]:
         return [episodes.open for _, episodes in self._parts if episodes.open]
+
+    @property
+    def due(self) -> float:
+        """From when an alert may open without an event or a jump."""
+        return min((detector.due for detector, _ in self._parts), default=inf)
 
     def take_over(self, alerts: Sequence[Alert], grace: int = 0) -> list[Alert]:
         """These are now the open alerts. Returns those for which there is no detector."""

@@ -20,6 +20,8 @@ class Network:
         # Idle worker threads spin, which costs far more than these small graphs do.
         options.intra_op_num_threads = 1
         options.inter_op_num_threads = 1
+        # An arena and a plan for each batch size would cost more memory than the weights do.
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         # Expand the int8 weights once, at load. The runtime's fused int8 kernels would round
         # the activations too, and make a verdict depend on the rest of its batch.
         options.add_session_config_entry("session.disable_quant_qdq", "1")
@@ -28,5 +30,5 @@ class Network:
         )
 
     def __call__(self, batch: NDArray[Any]) -> NDArray[np.float32]:
-        output: NDArray[np.float32] = self._session.run(None, {"input": batch})[0]
+        output: NDArray[np.float32] = self._session.run(["output"], {"input": batch})[0]
         return output

@@ -9,7 +9,7 @@ from agent.config.outputs import MqttConfig, OutputConfig, SyslogConfig, Webhook
 from agent.errors import UserError, explain, printable
 from agent.outputs.transport import Transport
 from agent.status import OutputStatus, Status
-from agent.store.outbox import Outbox
+from agent.store.writing.outbox import Outbox
 
 ATTEND_EVERY_SECONDS = 2
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 15

@@ -14,7 +14,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from agent.config.outputs import MqttConfig
 from agent.outputs.transport import tls_context
 from agent.status import Status
-from agent.store.records import Message
+from agent.store.writing.records import Message
 from agent.times import SECOND
 
 KEEPALIVE_SECONDS = 30

@@ -11,7 +11,7 @@ from agent.config.outputs import SyslogConfig
 from agent.outputs.syslog_format import syslog_line
 from agent.outputs.transport import tls_context
 from agent.status import Status
-from agent.store.records import Message
+from agent.store.writing.records import Message
 from agent.times import SECOND
 
 # How long a refusal may take: of a datagram or a message, and of our certificate.

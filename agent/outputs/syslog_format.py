@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from agent.config.outputs import SyslogConfig
 from agent.errors import printable
-from agent.store.records import Message
+from agent.store.writing.records import Message
 from agent.times import MILLISECOND, parse_iso
 
 APP = "plc-edge-agent"

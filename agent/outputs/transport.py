@@ -8,7 +8,7 @@ from typing import Protocol
 from agent.config.outputs import OutputConfig
 from agent.errors import explain
 from agent.status import Status
-from agent.store.records import Message
+from agent.store.writing.records import Message
 
 
 class Transport(Protocol):

@@ -8,7 +8,7 @@ from agent.config.outputs import WebhookConfig
 from agent.errors import UserError
 from agent.outputs.transport import tls_context
 from agent.status import Status
-from agent.store.records import Message
+from agent.store.writing.records import Message
 from agent.times import SECOND
 
 

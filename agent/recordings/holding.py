@@ -8,9 +8,10 @@ from agent.recordings.pace import OFF, Pace
 from agent.recordings.spool import SAMPLE, Samples, samples
 from agent.recordings.words import Words
 from agent.scans import LOST, Block, Entry, Flags, Integers, number_text, qualify
+from agent.times import END_OF_TIME
 
 VALUES_AT_ONCE = 200_000
-NEVER = -(2**62)
+NEVER = -END_OF_TIME
 
 
 class Holder:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from agent.scans import Block
+from agent.times import END_OF_TIME
 
-ALWAYS = -(2**62), 2**62
+ALWAYS = -END_OF_TIME, END_OF_TIME
 
 Period = tuple[int, int]  # both ends included
 

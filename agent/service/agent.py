@@ -1,10 +1,10 @@
 import asyncio
-from collections import defaultdict
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager, closing
 from itertools import chain, product
 from operator import attrgetter
 from pathlib import Path
+from time import monotonic
 
 import structlog
 
@@ -20,8 +20,8 @@ from agent.service.poller import Poller
 from agent.service.reporting import Reporting
 from agent.sources.factory import SourceFactory
 from agent.status import Facts, Status, assess
-from agent.store.records import Change
-from agent.store.store import Store, storing
+from agent.store.writing.records import Change
+from agent.store.writing.store import Store, storing
 from agent.times import iso
 
 log = structlog.get_logger()
@@ -55,6 +55,7 @@ class Agent:
             try:
                 yield
             finally:
+                self._score(self.areas)
                 await asyncio.gather(*(poller.close() for poller in self._pollers))
 
     async def step(self, interval: int, moment: Moment, patience: float | None = None) -> None:
@@ -63,18 +64,21 @@ class Agent:
         With `patience`, a source is waited for that many seconds at most, and not at all while
         it is down, so that it holds no other up.
         """
-        polls: dict[str, list[asyncio.Task[None]]] = defaultdict(list)
+        polls: dict[asyncio.Task[None], Collection[str]] = {}
         for poller in self._pollers:
             poll = poller.start(moment) if poller.config.interval == interval else None
             if poll and not (patience and poller.is_down):
-                for area in poller.inlets:
-                    polls[area].append(poll)
+                polls[poll] = poller.inlets.keys()
         areas = [area for area in self.areas if area.scanner.interval == interval]
-        await asyncio.gather(
-            *(self._scan(a, moment, polls.pop(a.name, []), patience) for a in areas)
-        )
-        if polls and not patience:
-            await asyncio.wait({*chain(*polls.values())})
+        deadline = monotonic() + patience if patience else None
+        while polls:
+            awaited = {*chain(*polls.values())}
+            self._scan([area for area in areas if area.name not in awaited], moment)
+            areas = [area for area in areas if area.name in awaited]
+            left = deadline and deadline - monotonic()
+            done, _ = await asyncio.wait(polls, timeout=left, return_when=asyncio.FIRST_COMPLETED)
+            polls = {poll: names for poll, names in polls.items() if done and poll not in done}
+        self._scan(areas, moment)
 
     def attend(self) -> float:
         """To be called every second or so. Returns the seconds since the writer last turned."""
@@ -133,6 +137,7 @@ class Agent:
         return config, areas, [self._poller(source, areas) for source in added]
 
     def _replace_areas(self, areas: list[Area], time: int) -> None:
+        self._score(self.areas)
         old = {area.name: area for area in self.areas}
         self.areas = [old.get(area.name, area) for area in areas]
         ended = [
@@ -151,13 +156,16 @@ class Agent:
     def _poller(self, source: ModbusConfig | OpcuaConfig, areas: list[Area]) -> Poller:
         return Poller(source, self._factory.make(source), areas, self._report)
 
-    async def _scan(
-        self, area: Area, moment: Moment, polls: list[asyncio.Task[None]], patience: float | None
-    ) -> None:
-        if polls:
-            await asyncio.wait(polls, timeout=patience)
-        for record in area.scan(moment):
-            self._store.put(record)
+    def _scan(self, areas: list[Area], moment: Moment) -> None:
+        areas = [area for area in areas if area in self.areas]  # a reload may have come between
+        urgent = [area for area in areas if area.scan(moment)]
+        self._score(urgent)
+        self._score([area for area in areas if area.is_due(moment)])
+
+    def _score(self, areas: list[Area]) -> None:
+        for area in areas:
+            for record in area.score():
+                self._store.put(record)
 
     def _report(self, alert: Alert) -> None:
         self._store.put(alert)

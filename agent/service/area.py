@@ -1,10 +1,12 @@
 from collections import deque
 from collections.abc import Sequence
+from math import inf
 from pathlib import Path
 
 from agent.config.schema import AreaConfig, Config
 from agent.detection.alerts import Alert
 from agent.detection.layout import TagKind
+from agent.detection.lookout import Lookout
 from agent.detection.monitor import Monitor
 from agent.detection.verdicts import Detector, Kind
 from agent.errors import UserError
@@ -13,13 +15,13 @@ from agent.scans import Block, join
 from agent.service.clock import Moment
 from agent.service.scanner import Inlet, Scanner
 from agent.status import AreaStatus
-from agent.store.records import Scanned
 from agent.store.setups import make_setup
+from agent.store.writing.records import Scanned
 from agent.times import SECOND
 
 WARM_UP_SCANS = 200  # four times the memory of the slowest average
 GRACE_SCANS = 100  # for fresh detectors to find again what an open alert is about
-SCANS_TIMED = 20
+LONGEST_WAIT, MOST_WAITING = SECOND, 20  # of quiet scans, to be scored together
 
 
 class Area:
@@ -33,9 +35,13 @@ class Area:
         self.scanner = scanner = Scanner([inlet for inlet in inlets if inlet.tags])
         self.monitor, self.setup = None, None
         labels = {tag.name: tag.label for tag in config.tags_of(area)}
-        self._recent: deque[Block] = deque(maxlen=WARM_UP_SCANS)
+        self._recent: deque[Block] = deque()
+        self._recent_scans = 0
         self._scans = 0
-        self._scanned_at: deque[int] = deque(maxlen=SCANS_TIMED)
+        self._scanned_at: deque[int] = deque(maxlen=MOST_WAITING)
+        self._waiting: list[Block] = []
+        self._lookout: Lookout | None = None
+        self._due = inf
         self._scores: dict[Detector, float | None] = {}
         self._threshold: float | None = None
         if model and area.model:
@@ -43,25 +49,46 @@ class Area:
                 raise UserError(misfit(area.model, area.name, why))
             settings = area.settings(scanner.interval, scanner.tags)
             self._threshold = settings.sensor_limit() if model.sensors else None
+            if scanner.interval < LONGEST_WAIT:
+                self._lookout = Lookout(model.layout, scanner.tags)
             self.monitor = Monitor(area.name, model, settings, labels)
             self.setup = make_setup(
                 area.name, area.model, model, scanner.interval, settings, labels
             )
 
-    def scan(self, moment: Moment) -> list[Scanned | Alert]:
-        block = self.scanner.scan(moment)
-        if block is None:
-            return []
-        self._recent.append(block)
+    def scan(self, moment: Moment) -> bool:
+        """Returns whether `score` is urgent."""
+        if (block := self.scanner.scan(moment)) is None:
+            return False
         self._scans += 1
         self._scanned_at.append(moment.steady)
+        self._waiting.append(block)
+        if not (self.monitor and self._lookout):
+            return False
+        return self._lookout.is_urgent(block) or moment.time > self._due
+
+    def is_due(self, moment: Moment) -> bool:
+        """Whether the scans that wait cannot wait for another."""
+        waited = moment.steady - self._scanned_at[-len(self._waiting)] if self._waiting else -inf
+        return (
+            waited + 1.5 * self.scanner.interval > LONGEST_WAIT
+            or len(self._waiting) == MOST_WAITING
+        )
+
+    def score(self) -> list[Scanned | Alert]:
+        """The scans that wait."""
+        if not self._waiting:
+            return []
+        block, steady = join(self._waiting), self._scanned_at[-1]
+        self._waiting.clear()
+        self._remember(block)
         if self.monitor is None:
-            return [Scanned(self.name, block, moment.steady)]
+            return [Scanned(self.name, block, steady)]
         outcome = self.monitor.feed(block)
+        self._due = self.monitor.due
         for verdict in outcome.verdicts:
             self._scores[verdict.detector] = verdict.score
-        scanned = Scanned(self.name, block, moment.steady, outcome.verdicts, self.setup)
-        return [scanned, *outcome.changes]
+        return [Scanned(self.name, block, steady, outcome.verdicts, self.setup), *outcome.changes]
 
     def resume(self, alerts: Sequence[Alert]) -> list[Alert]:
         """Returns those that this area's detectors go on with."""
@@ -89,7 +116,8 @@ class Area:
         is_alike = (old.scanner.tags, old.scanner.logs) == (self.scanner.tags, self.scanner.logs)
         seen = set(map(id, self._recent))
         news = [block for block in list(old._recent) if is_alike and id(block) not in seen]
-        self._recent += news
+        for block in news:
+            self._remember(block)
         if self.monitor and news:
             self.monitor.feed(join(news))
 
@@ -97,7 +125,8 @@ class Area:
         """Keep all state that the change leaves valid. Returns the alerts that it ends."""
         new.scanner.take_over(self.scanner)
         new.catch_up(self)
-        self.scanner, self._recent = new.scanner, new._recent
+        self.scanner, self._lookout = new.scanner, new._lookout
+        self._recent, self._recent_scans = new._recent, new._recent_scans
         if new.setup == self.setup:
             return []
         still_open = self.monitor.open_alerts if self.monitor else []
@@ -109,6 +138,12 @@ class Area:
     def end(self, time: int) -> list[Alert]:
         monitor, self.monitor = self.monitor, None
         return [alert.ending(time) for alert in monitor.open_alerts] if monitor else []
+
+    def _remember(self, block: Block) -> None:
+        self._recent.append(block)
+        self._recent_scans += len(block)
+        while self._recent_scans - len(self._recent[0]) >= WARM_UP_SCANS:
+            self._recent_scans -= len(self._recent.popleft())
 
 
 def misfit(model: Path | None, area: str, why: str) -> str:

@@ -11,10 +11,10 @@ from agent.config.schema import Config
 from agent.errors import explain
 from agent.outputs.forwarder import Forwarder
 from agent.status import OutputStatus, Status
-from agent.store.notices import Written
-from agent.store.outbox import Outbox, stranded
-from agent.store.records import Notice
-from agent.store.store import Store
+from agent.store.writing.notices import Written
+from agent.store.writing.outbox import Outbox, stranded
+from agent.store.writing.records import Notice
+from agent.store.writing.store import Store
 
 if TYPE_CHECKING:
     from agent.outputs.metrics import MetricsServer

@@ -111,7 +111,7 @@ class Scanner:
             self.tags,
             self.logs,
             np.array([moment.time]),
-            np.concatenate(values)[None],
-            np.concatenate(quality)[None],
+            (np.concatenate(values) if values[1:] else values[0])[None],
+            (np.concatenate(quality) if quality[1:] else quality[0])[None],
             sum(entries, ()),
         )

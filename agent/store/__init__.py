@@ -1,1 +1,1 @@
-"""SQLite: the schema, the writer and the queries."""
+"""SQLite: the schema and the queries."""

@@ -12,7 +12,7 @@ from sqlite_utils import Database
 from agent.detection.verdicts import Kind
 from agent.errors import UserError, listing
 from agent.store.database import stamp
-from agent.times import MILLISECOND, parse_iso
+from agent.times import END_OF_TIME, MILLISECOND, parse_iso
 
 AlertRow = dict[str, Any]
 Finding = tuple[str, dict[str, Any]]
@@ -151,7 +151,7 @@ def attack_periods(db: Database, area: str, lead: int) -> list[tuple[int, int]]:
         WHERE area = ? AND kind != 'source' AND outcome IS NOT 'benign'
     """
     return [
-        (parse_iso(started) - lead, parse_iso(ended) + MILLISECOND if ended else 2**62)
+        (parse_iso(started) - lead, parse_iso(ended) + MILLISECOND if ended else END_OF_TIME)
         for started, ended in db.execute(query, [area])
     ]
 

@@ -72,6 +72,7 @@ def open_for_writing(path: Path) -> Database:
             db.execute("PRAGMA auto_vacuum = INCREMENTAL")  # so that a lower limit can shrink it
         db.enable_wal()
         db.execute("PRAGMA synchronous = FULL")  # a commit outlives a loss of power
+        db.execute("PRAGMA cache_size = -500")  # KiB; what is appended is not read again
         db.execute("PRAGMA secure_delete = OFF")  # Debian's default writes each freed page again
         migrations.apply(db)
     except BaseException:

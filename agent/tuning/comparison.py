@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from agent.detection.alerts import Alert
 from agent.store.alerts import AlertRow
-from agent.times import MILLISECOND, iso, parse_iso
-
-STILL_OPEN = 2**62
+from agent.store.database import stamp
+from agent.times import END_OF_TIME, parse_iso
 
 
 class Comparison(NamedTuple):
@@ -20,8 +19,8 @@ class Comparison(NamedTuple):
 def as_row(alert: Alert) -> AlertRow:
     return {
         "kind": alert.kind.value,
-        "started": iso(alert.started - alert.started % MILLISECOND),
-        "ended": None if alert.ended is None else iso(alert.ended - alert.ended % MILLISECOND),
+        "started": stamp(alert.started),
+        "ended": None if alert.ended is None else stamp(alert.ended),
         "tags": alert.tags,
         "summary": alert.summary,
     }
@@ -41,11 +40,11 @@ def _unmatched(alerts: Sequence[AlertRow], others: Sequence[AlertRow]) -> list[A
 
     def is_matched(alert: AlertRow) -> bool:
         start, end = _span(alert)
-        begun = bisect_right(spans[alert["kind"]], (end, STILL_OPEN))
+        begun = bisect_right(spans[alert["kind"]], (end, END_OF_TIME))
         return bool(begun) and latest_ends[alert["kind"]][begun] >= start
 
     return [alert for alert in alerts if not is_matched(alert)]
 
 
 def _span(alert: AlertRow) -> tuple[int, int]:
-    return parse_iso(alert["started"]), parse_iso(alert["ended"]) if alert["ended"] else STILL_OPEN
+    return parse_iso(alert["started"]), parse_iso(alert["ended"]) if alert["ended"] else END_OF_TIME

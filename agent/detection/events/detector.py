@@ -66,6 +66,11 @@ class EventDetector:
         self._scans = 0
         self._unsettled: dict[int, tuple[int, int]] = {}  # until these counts of events and scans
 
+    @property
+    def due(self) -> float:
+        """From when something is amiss, unless an event comes first."""
+        return min(self._due)
+
     def judge(self, block: Block) -> Judged:
         self._guards.feed(block)
         bursts: dict[int, list[Burst]] = defaultdict(list)
@@ -77,7 +82,8 @@ class EventDetector:
             self._scans += 1
             if row in bursts and (why := block.why_missing(row, self._tags)):
                 judged.verdicts.append(Verdict(row, time, Detector.EVENT, None, reason=why))
-            judged.verdicts.extend(self._judge_scan(row, time, bursts.get(row, [])))
+            if row in bursts or time > self.due:
+                judged.verdicts.extend(self._judge_scan(row, time, bursts.get(row, [])))
             for machine, (events, scans) in list(self._unsettled.items()):
                 if self._checks[machine].events >= events or self._scans >= scans:
                     del self._unsettled[machine]
@@ -96,7 +102,7 @@ class EventDetector:
                 self._unsettle(burst.machine)
             verdicts += ordered
             findings += broken
-        if time > min(self._due):
+        if time > self.due:
             for machine in (machine for machine, due in enumerate(self._due) if time > due):
                 if standing := list(filter(self._is_heard, self._checks[machine].standing(time))):
                     findings += standing

@@ -1,8 +1,12 @@
+from math import inf
+
 from agent.detection.sensors.blame import blame
 from agent.detection.sensors.scoring import Scorer
 from agent.detection.settings import Settings
 from agent.detection.verdicts import Calm, Detector, Judged, Verdict
 from agent.scans import Block
+
+NEAR = 0.75  # of the threshold
 
 
 class SensorDetector:
@@ -12,6 +16,7 @@ class SensorDetector:
         self._scorer = scorer
         self._tags = set(scorer.tags) - settings.muted
         self._threshold = settings.sensor_limit()
+        self.due = inf  # or minus that, while the score is near its threshold
         self._calm_below = (1 - settings.sensor_hysteresis) * self._threshold
 
     def judge(self, block: Block) -> Judged:
@@ -29,4 +34,6 @@ class SensorDetector:
                 verdict, calm = Verdict(row, time, Detector.SENSOR, None, reason=why), Calm.UNKNOWN
             judged.verdicts.append(verdict)
             judged.calm.append(calm)
+        last = judged.verdicts[-1].score if judged.verdicts else None
+        self.due = -inf if (last or 0) > NEAR * self._threshold else inf
         return judged

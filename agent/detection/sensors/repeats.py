@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.scans import Floats, Integers
+from agent.scans import Flags, Floats, Integers
 
 MEMORY = 2_048  # scans; a replay of anything older goes unnoticed here
 _MIXER = np.uint32(0x9E3779B1)
@@ -22,29 +22,35 @@ class Runs(NamedTuple):
 class Repeats:
     def __init__(self, sensors: int) -> None:
         self._history = np.zeros((MEMORY, sensors), np.uint32)
-        self._last_seen = np.full((MEMORY, sensors), -MEMORY)  # by a hash of three values in a row
+        # By a hash of three values in a row. It wraps, and a false match is dropped like any other.
+        self._last_seen = np.full(MEMORY * sensors, -MEMORY, np.int16)
         self._columns = np.arange(sensors)
         self._scan = 0
         self._still = self._replayed = self._lag = np.zeros(sensors, np.int64)
 
     def feed(self, values: Floats) -> Runs:
-        history, columns = self._history, self._columns
-        known = ~np.isnan(values)
-        moving = known & (values != 0)
-        runs = np.empty((3, *values.shape), np.int64)
-        for row, bits in enumerate(values.astype(np.float32).view(np.uint32)):
-            scan = self._scan = self._scan + 1
-            before, earlier = history[(scan - 1) % MEMORY], history[(scan - 2) % MEMORY]
-            changed = bits != before
-            self._still = (self._still + 1) * (moving[row] & ~changed)
-
-            follows = (self._lag > 0) & (history[(scan - self._lag) % MEMORY, columns] == bits)
-            follows &= known[row]
-            self._replayed = (self._replayed + changed) * follows
-            slots = ((earlier * _MIXER ^ before) * _MIXER ^ bits) * _MIXER >> _TO_SLOT
-            candidate = scan - self._last_seen[slots, columns]
-            self._lag = np.where(follows, self._lag, candidate * (candidate < MEMORY))
-            self._last_seen[slots, columns] = scan
+        history, columns, width = self._history, self._columns, len(self._columns)
+        latest = history[[(self._scan - 1) % MEMORY, self._scan % MEMORY]]
+        series = np.concatenate((latest, values.astype(np.float32).view(np.uint32)))
+        earlier, before, now = series[:-2], series[1:-1], series[2:]
+        known, changed = ~np.isnan(values), now != before
+        slots = (
+            ((earlier * _MIXER ^ before) * _MIXER ^ now) * _MIXER >> _TO_SLOT
+        ) * width + columns
+        replayed, lags = np.empty((2, *values.shape), np.int64)
+        for row, bits in enumerate(now):
+            scan = self._scan = (self._scan + 1) % 2**15
+            follows = history.take((scan - self._lag) % MEMORY * width + columns) == bits
+            follows &= known[row] & (self._lag > 0)
+            self._replayed = np.multiply(self._replayed + changed[row], follows, out=replayed[row])
+            candidate = (scan - self._last_seen.take(slots[row])) & 2**15 - 1
+            lags[row] = self._lag = np.where(follows, self._lag, candidate * (candidate < MEMORY))
+            self._last_seen[slots[row]] = scan
             history[scan % MEMORY] = bits
-            runs[:, row] = self._still, self._replayed, self._lag
-        return Runs(*runs)
+        return Runs(self._count_still(known & (values != 0) & ~changed), replayed, lags)
+
+    def _count_still(self, is_still: Flags) -> Integers:
+        rows = np.arange(1, len(is_still) + 1)[:, None]
+        still: Integers = rows - np.maximum.accumulate(np.where(is_still, -self._still, rows))
+        self._still = still[-1]
+        return still

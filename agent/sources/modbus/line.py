@@ -75,6 +75,10 @@ class Line(ABC):
         """Send the request, and return the words of its answer."""
 
     @abstractmethod
+    def _frame_in(self, received: bytes, request: bytes) -> bytes | None:
+        """None while it is not whole."""
+
+    @abstractmethod
     async def _recover(self, unit: int) -> None:
         """See to it that a late answer is not taken for the next."""
 
@@ -100,15 +104,18 @@ class Line(ABC):
         if pause:
             self._free_at = max(self._free_at, monotonic() + pause / SECOND)
 
-    @contextmanager
-    def _timed(self, unit: int) -> Iterator[None]:
-        """Around one request and its answer."""
+    async def _answer(self, wire: Wire, unit: int, request: bytes, patience: float) -> bytes:
+        """Send a request, and return the frame that comes back."""
         start = monotonic()
+        wire.send(request)
         try:
-            yield
+            await wire.more(start + patience)
+            while not (frame := self._frame_in(wire.received, request)):
+                await wire.more(start + patience)
         finally:
             self._hold(self._config.request_pause)
         self._pacing.answered(unit, monotonic() - start)
+        return frame
 
 
 def _unanswered(source: ModbusConfig, span: Span) -> LinkError:

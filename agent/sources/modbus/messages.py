@@ -1,15 +1,17 @@
 """The four read requests, and what may answer them. There is no other request."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from pymodbus.pdu import ModbusPdu, data_message
+from pymodbus.pdu import data_message
 
 from agent.config.registers import BIT_TABLES, Span, Table
 from agent.sources.source import LinkError
 
 FAILED = 0x80  # added to the function code in an exception
 EXCEPTION_SIZE = 3
+REQUESTS_REMEMBERED = 4_096
 
 _REQUESTS: dict[Table, Any] = {
     "coil": data_message.PDUreadCoils,
@@ -41,11 +43,12 @@ class GarbledError(LinkError):
     """Bytes came, but not the answer to the request."""
 
 
-def request(unit: int, span: Span, transaction: int = 0) -> ModbusPdu:
-    pdu: ModbusPdu = _REQUESTS[span.table](
-        True, unit, transaction, address=span.offset, count=span.size
+@lru_cache(REQUESTS_REMEMBERED)
+def request(unit: int, span: Span) -> bytes:
+    """From the unit to the count."""
+    return bytes(
+        _REQUESTS[span.table](True, unit, 0, address=span.offset, count=span.size).to_bytes()
     )
-    return pdu
 
 
 def reply_size(span: Span) -> int:
@@ -56,7 +59,7 @@ def reply_size(span: Span) -> int:
 def words_in(reply: bytes, unit: int, span: Span) -> bytes:
     """The big-endian words of a reply, with a word for each bit."""
     function = _REQUESTS[span.table].function_code
-    if reply[:2] == bytes([unit, function | FAILED]) and len(reply) == EXCEPTION_SIZE:
+    if len(reply) == EXCEPTION_SIZE and reply[:2] == bytes([unit, function | FAILED]):
         if reply[2] in (10, 11):
             raise LinkError(f"unit {unit}: {_EXCEPTIONS[reply[2]]}")
         raise RefusedError(reply[2], span)

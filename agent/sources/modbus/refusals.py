@@ -31,7 +31,7 @@ class Requests:
             while done < len(parts):
                 part = parts[done]
                 try:
-                    if part in self._refused:
+                    if self._refused and part in self._refused:
                         unread |= dict.fromkeys(part.columns, self._refused[part][1])
                     else:
                         await fetch(part)

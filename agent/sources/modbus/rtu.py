@@ -1,7 +1,5 @@
 """An RTU answer does not say which request it belongs to, so the line must be kept in step."""
 
-import asyncio
-
 from pymodbus.framer.base import FramerRTU
 
 from agent.config.modbus import ModbusConfig
@@ -40,7 +38,7 @@ class RtuLine(Line):
         self._answers: dict[bytes, bytes] = {}  # the last to each request
 
     async def _exchange(self, wire: Wire, unit: int, span: Span, patience: float) -> bytes:
-        request = self._framer.buildFrame(messages.request(unit, span))
+        request = self._framer.intern_encode(messages.request(unit, span), 0)
         patience += wire_time(self._config, span)
         await self._pause()
         if _is_more_than_noise(wire.received):
@@ -48,10 +46,10 @@ class RtuLine(Line):
             await wire.silence(BRIEFEST)
         if unit in self._out_of_step:
             # This answer may be a late one. If so, the next times out, or has a third on its heels.
-            await self._answer(wire, request, patience)
+            await self._answer(wire, unit, request, patience)
             await wire.silence(frame_gap(self._config))
             await self._pause()
-        frame = await self._answer(wire, request, patience)
+        frame = await self._answer(wire, unit, request, patience)
         # The frame before once more, and news for this request: it may be a duplicate.
         suspect = frame == self._last_frame and frame != self._answers.get(request)
         self._last_frame = self._answers[request] = frame
@@ -72,14 +70,6 @@ class RtuLine(Line):
             self._wire.received = b""
         else:
             self.close()
-
-    async def _answer(self, wire: Wire, request: bytes, patience: float) -> bytes:
-        with self._timed(unit=request[0]):
-            wire.send(request)
-            async with asyncio.timeout(patience):
-                while not (frame := self._frame_in(wire.received, request)):
-                    await wire.more()
-        return frame
 
     def _frame_in(self, received: bytes, request: bytes) -> bytes | None:
         received = received.lstrip(IDLE_NOISE)

@@ -84,7 +84,7 @@ class ModbusSource:
         return bytes(self._image[start : start + 2 * self._config.tags[column].polled.size])
 
     async def _fetch(self, request: Request) -> None:
-        words = await self.ask(request.span)
+        words = await self._line.ask(self._config, request.span)
         self._image[2 * request.at : 2 * request.at + len(words)] = words
 
     async def _read_ring(self, tag: ModbusTag) -> tuple[list[int], int]:

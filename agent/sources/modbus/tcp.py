@@ -1,5 +1,3 @@
-import asyncio
-
 from pymodbus.framer.base import FramerSocket
 
 from agent.config.modbus import ModbusConfig
@@ -23,12 +21,8 @@ class TcpLine(Line):
     async def _exchange(self, wire: Wire, unit: int, span: Span, patience: float) -> bytes:
         await self._pause()
         self._transaction = self._framer.next_transaction_id(self._transaction)
-        request = self._framer.buildFrame(messages.request(unit, span, self._transaction))
-        with self._timed(unit):
-            wire.send(request)
-            async with asyncio.timeout(patience):
-                while not (frame := _frame_in(wire.received, request)):
-                    await wire.more()
+        request = self._framer.intern_encode(messages.request(unit, span), self._transaction)
+        frame = await self._answer(wire, unit, request, patience)
         # A frame that was cut short may have been filled up with the start of another.
         if wire.received.replace(frame, b"") or len(frame) < HEADER_SIZE + messages.EXCEPTION_SIZE:
             raise GarbledError(f"the answer for {span} has the wrong length")
@@ -37,11 +31,10 @@ class TcpLine(Line):
     async def _recover(self, unit: int) -> None:
         self.close()
 
-
-def _frame_in(received: bytes, request: bytes) -> bytes | None:
-    if len(received) < HEADER_SIZE:
-        return None
-    if received[:5] != request[:5]:
-        raise GarbledError("the answer is to another request, or is not Modbus TCP")
-    size = HEADER_SIZE + received[5]
-    return received[:size] if len(received) >= size else None
+    def _frame_in(self, received: bytes, request: bytes) -> bytes | None:
+        if len(received) < HEADER_SIZE:
+            return None
+        if received[:5] != request[:5]:
+            raise GarbledError("the answer is to another request, or is not Modbus TCP")
+        size = HEADER_SIZE + received[5]
+        return received[:size] if len(received) >= size else None

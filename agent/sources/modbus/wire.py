@@ -4,6 +4,7 @@ import asyncio
 import errno
 import os
 import termios
+from collections.abc import Awaitable
 
 from pymodbus.transport.serialtransport import create_serial_connection
 
@@ -19,7 +20,10 @@ class Wire(asyncio.Protocol):
     def __init__(self) -> None:
         self.received = b""
         self.is_open = True
-        self._news = asyncio.Event()
+        self._loop = asyncio.get_running_loop()
+        self._news: asyncio.Future[None] = self._loop.create_future()
+        self._deadline = 0.0
+        self._timer: asyncio.TimerHandle | None = None
         self._transport: asyncio.Transport
 
     @classmethod
@@ -44,12 +48,15 @@ class Wire(asyncio.Protocol):
         self.received = b""
         self._transport.write(frame)
 
-    async def more(self) -> None:
-        """Wait for more bytes."""
+    def more(self, deadline: float) -> Awaitable[None]:
+        """Wait for more bytes, until this time of the monotonic clock."""
         if not self.is_open:
             raise ConnectionResetError
-        self._news.clear()
-        await self._news.wait()
+        self._news, self._deadline = self._loop.create_future(), deadline
+        # One timer serves many requests, as making one costs a fifth of a whole request.
+        if not self._timer or self._timer.when() > deadline:
+            self._set_timer()
+        return self._news
 
     async def silence(self, seconds: float) -> None:
         """Wait until nothing has come for this long, or far too much has."""
@@ -64,11 +71,29 @@ class Wire(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         self.received = (self.received + data)[:MOST_KEPT]
-        self._news.set()
+        self._wake()
 
     def connection_lost(self, error: Exception | None) -> None:
         self.is_open = False
-        self._news.set()
+        self._wake()
+
+    def _wake(self) -> None:
+        if not self._news.done():
+            self._news.set_result(None)
+
+    def _set_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = self._loop.call_at(self._deadline, self._look_at_the_time)
+
+    def _look_at_the_time(self) -> None:
+        self._timer = None
+        if self._news.done():
+            return
+        if self._loop.time() < self._deadline:
+            self._set_timer()
+        else:
+            self._news.set_exception(TimeoutError())
 
 
 def _why_closed(path: str, error: Exception) -> str:

@@ -2,8 +2,6 @@
 
 from contextlib import suppress
 
-from asyncua import ua
-
 from agent.config.opcua import OpcuaTag
 from agent.sources.event_log import LogCursor
 from agent.sources.opcua import values
@@ -21,7 +19,7 @@ class RingLog:
         self._ring, self.counter = tag.node, str(tag.counter)
         self._fetched: tuple[int, list[int], int, int] | None = None
 
-    async def fetch(self, nodes: Nodes, result: ua.DataValue) -> None:
+    async def fetch(self, nodes: Nodes, result: values.Result) -> None:
         self._fetched = None
         counter, wrap = values.counter(result)
         if self.cursor.needs_ring(counter):

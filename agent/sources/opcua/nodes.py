@@ -1,12 +1,18 @@
 """Reading nodes by the ids that a config gives them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 from urllib.parse import quote, unquote
 
 from asyncua import ua
+from asyncua.common.utils import Buffer
 
 from agent.sources.opcua.chunks import Chunks
+from agent.sources.opcua.encoded import bare_results, encode, read_request, read_results
 from agent.sources.opcua.session import Session
+from agent.sources.opcua.values import Result
+
+T = TypeVar("T")
 
 NAMESPACES = "i=2255"
 MAX_NODES_PER_READ, MAX_ITEMS_PER_CALL = "i=11705", "i=11714"
@@ -16,7 +22,7 @@ class Nodes:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._namespaces: list[str] = []
-        self._requests: dict[str, ua.ReadValueId] = {}
+        self._requests: dict[str, bytes] = {}
         self.reads, self.monitors = Chunks(), Chunks()
 
     async def survey(self) -> None:
@@ -47,12 +53,17 @@ class Nodes:
         return f"nsu={uri};{text.partition(';')[2]}"
 
     async def read(self, texts: Sequence[str]) -> list[ua.DataValue]:
+        return await self._read(texts, read_results)
+
+    async def poll(self, texts: Sequence[str]) -> list[Result]:
+        return await self._read(texts, bare_results)
+
+    async def _read(self, texts: Sequence[str], decode: Callable[[Buffer], list[T]]) -> list[T]:
+        async def call(chunk: list[bytes]) -> list[T]:
+            session = self._session.client.uaclient.session
+            return decode(await session._send_request(read_request(chunk)))
+
         for text in texts:
             if text not in self._requests:
-                self._requests[text] = ua.ReadValueId(self.node_id(text), ua.AttributeIds.Value)
-        return await self.reads.map(self._read, [self._requests[text] for text in texts])
-
-    async def _read(self, chunk: list[ua.ReadValueId]) -> list[ua.DataValue]:
-        # The agent stamps values itself: a PLC's clock may say anything.
-        request = ua.ReadParameters(0, ua.TimestampsToReturn.Neither, chunk)
-        return await self._session.client.uaclient.read(request)
+                self._requests[text] = encode(self.node_id(text))
+        return await self.reads.map(call, [self._requests[text] for text in texts])

@@ -89,7 +89,7 @@ class OpcuaSource:
         if self._subscription:
             await self._subscription.require_alive()
             polled = [*polled, *self._subscription.too_slow & self._values.keys()]
-        results = dict(zip(polled, await self._nodes.read(polled), strict=True))
+        results = dict(zip(polled, await self._nodes.poll(polled), strict=True))
         raw = np.full(len(self._config.tags), np.nan)
         problems = {}
         for column, log in self._logs.items():
@@ -108,8 +108,11 @@ class OpcuaSource:
         changes = {node: each for node, each in changes.items() if node not in results}
         results |= {node: self._values[node].latest for node in changes}
         for column, tag in self._plain:
+            if type(result := results[tag.node]) is float and not tag.index:
+                raw[column] = result
+                continue
             try:
-                raw[column] = value = values.number(results[tag.node], tag.index)
+                raw[column] = value = values.number(result, tag.index)
             except values.UnusableError as error:
                 problems[tag.name] = str(error)
                 continue

@@ -5,6 +5,8 @@ from typing import Any
 
 from asyncua import ua
 
+Result = ua.DataValue | float | bool  # bare where it is good
+
 _SEVERITY = 0xC000_0000  # the other bits of a good status only add information
 _OVERFLOW = 0x480
 _UNKNOWN_NODE = (ua.StatusCodes.BadNodeIdUnknown, ua.StatusCodes.BadNodeIdInvalid)
@@ -20,7 +22,7 @@ class UnusableError(Exception):
     """The value has a bad status or the wrong type."""
 
 
-def number(result: ua.DataValue, index: Sequence[int] = ()) -> float:
+def number(result: Result, index: Sequence[int] = ()) -> float:
     value = good(result)
     for place in index:
         if not isinstance(value, list | bytes) or place >= len(value):
@@ -40,15 +42,18 @@ def integers(result: ua.DataValue) -> list[int]:
     return value
 
 
-def counter(result: ua.DataValue) -> tuple[int, int]:
+def counter(result: Result) -> tuple[int, int]:
     """The count, and where it wraps to 0."""
     value = number(result)
-    if result.Value is None or not (wrap := _COUNTER_WRAP.get(result.Value.VariantType)):
+    variant = result.Value if isinstance(result, ua.DataValue) else None
+    if variant is None or not (wrap := _COUNTER_WRAP.get(variant.VariantType)):
         raise UnusableError("an event log's counter must be a 16-bit or 32-bit integer")
     return int(value) % wrap, wrap
 
 
-def good(result: ua.DataValue) -> Any:
+def good(result: Result) -> Any:
+    if not isinstance(result, ua.DataValue):
+        return result
     if result.StatusCode is not None and result.StatusCode.value & _SEVERITY:
         code = ua.UInt32(result.StatusCode.value & 0xFFFF_0000)
         raise UnusableError(f"the server says {ua.StatusCode(code).name}")

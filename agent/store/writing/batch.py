@@ -10,10 +10,10 @@ from agent.detection.verdicts import Kind
 from agent.scans import Block, join
 from agent.store.blocks import block_row, layout_id
 from agent.store.database import insert, stamp, transaction
-from agent.store.evidence import Evidence
-from agent.store.notices import Written, write_notice
-from agent.store.records import Change, Delivery, Note, Notice, Scanned
 from agent.store.setups import Setup, use_setup
+from agent.store.writing.evidence import Evidence
+from agent.store.writing.notices import Written, write_notice
+from agent.store.writing.records import Change, Delivery, Note, Notice, Scanned
 
 _LAST_RUNTIME = """
     SELECT max(coalesce((SELECT runtime FROM blocks ORDER BY id DESC LIMIT 1), 0),

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from sqlite_utils import Database
 
 from agent.store.database import insert
-from agent.store.records import Notice
 from agent.store.shelves import active_shelves, shelf_for
+from agent.store.writing.records import Notice
 
 _UPDATE = """
     UPDATE alerts SET ended = :ended, runtime = :runtime, tags = :tags, summary = :summary,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from agent.store.records import Notice
+from agent.store.writing.records import Notice
 
 SCANS_AROUND = 300
 MOST_SCANS_AFTER = 3_000  # an alert that stands for weeks must not hold all that is recorded

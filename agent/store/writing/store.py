@@ -10,14 +10,14 @@ from agent.detection.alerts import Alert
 from agent.detection.verdicts import Kind
 from agent.errors import UserError
 from agent.status import AlertStatus, StoreStatus
-from agent.store.custody import Custody
 from agent.store.database import reading
 from agent.store.files import size_on_disk
-from agent.store.notices import Written
-from agent.store.records import Change, Notice, Scanned
-from agent.store.resume import left_open
 from agent.store.shelves import active_shelves, shelf_for
-from agent.store.writer import Writer
+from agent.store.writing.custody import Custody
+from agent.store.writing.notices import Written
+from agent.store.writing.records import Change, Notice, Scanned
+from agent.store.writing.resume import left_open
+from agent.store.writing.writer import Writer
 from agent.times import iso
 
 Announce = Callable[[Notice, Written | None], None]

@@ -3,10 +3,11 @@
 import threading
 from collections import Counter, deque
 from collections.abc import Hashable
+from heapq import merge
 from itertools import count
 from typing import NamedTuple
 
-from agent.store.records import Note, Notice, Record, Scanned
+from agent.store.writing.records import Note, Notice, Record, Scanned
 
 MOST_BYTES = 32_000_000  # of scans
 MOST_NOTES = 10_000
@@ -60,6 +61,16 @@ class Backlog:
             end = self._scans[0][0] if self._scans else float("inf")
             return Batch(scans, [placed for placed in self._notes.values() if placed[0] < end])
 
+    def take_news(self) -> Batch:
+        """Every note, but only the scans of the areas that the alerts are in."""
+        with self._lock:
+            notes = list(self._notes.values())
+            areas = {note.alert.area for _, note in notes if isinstance(note, Notice)}
+            scans = [placed for placed in self._scans if placed[1].area in areas]
+            self._scans = deque(placed for placed in self._scans if placed[1].area not in areas)
+            self.bytes -= sum(_weight(scanned) for _, scanned in scans)
+            return Batch(scans, notes)
+
     def done(self, batch: Batch) -> None:
         with self._lock:
             for place, note in batch.notes:
@@ -68,7 +79,7 @@ class Backlog:
 
     def give_back(self, batch: Batch) -> None:
         with self._lock:
-            self._scans.extendleft(reversed(batch.scans))
+            self._scans = deque(merge(batch.scans, self._scans))
             self.bytes += sum(_weight(scanned) for _, scanned in batch.scans)
 
     def _pop_scan(self) -> tuple[int, Scanned]:

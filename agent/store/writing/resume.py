@@ -8,7 +8,7 @@ from sqlite_utils import Database
 
 from agent.detection.alerts import Alert
 from agent.detection.verdicts import Finding, Kind
-from agent.store.records import Notice
+from agent.store.writing.records import Notice
 from agent.times import parse_iso
 
 

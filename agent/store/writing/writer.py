@@ -10,11 +10,11 @@ from contextlib import suppress
 import structlog
 
 from agent.errors import UserError, explain
-from agent.store.backlog import Backlog, Batch
-from agent.store.custody import Custody, NoRoomError
-from agent.store.notices import Written
-from agent.store.records import Change, Delivery, Notice, Record
-from agent.store.retention import step_bytes
+from agent.store.writing.backlog import Backlog, Batch
+from agent.store.writing.custody import Custody, NoRoomError
+from agent.store.writing.notices import Written
+from agent.store.writing.records import Change, Delivery, Notice, Record
+from agent.store.writing.retention import step_bytes
 
 COMMIT_EVERY_SECONDS = 2
 STALL_SECONDS = 5
@@ -95,6 +95,8 @@ class Writer:
     def _turn(self) -> None:
         self._turned = time.monotonic()
         self._review(self.custody.open())
+        if self._has_news() and not self._is_long():
+            self._commit(self.backlog.take_news())  # by itself, as that is quicker
         self._commit(self.backlog.take(step_bytes(self.custody.limits)))
         while (self.custody.tidy() and not self._stopping) or self._is_behind():
             self._turned = time.monotonic()
@@ -107,8 +109,10 @@ class Writer:
             self._dropped += dropped
 
     def _is_behind(self) -> bool:
-        is_urgent = any(_is_news(note) for _, note in self.backlog.notes())
-        return is_urgent or self._is_long() or (self._stopping and len(self.backlog) > 0)
+        return self._has_news() or self._is_long() or (self._stopping and len(self.backlog) > 0)
+
+    def _has_news(self) -> bool:
+        return any(_is_news(note) for _, note in self.backlog.notes())
 
     def _is_long(self) -> bool:
         return self.backlog.bytes > step_bytes(self.custody.limits)

@@ -1,18 +1,19 @@
-"""What a stock client costs that only reads the same tags.
+"""A stock client that only reads and converts the tags of a config's first source, until killed.
 
-python -m benchmarks.stock CONFIG SECONDS
+python stock.py CONFIG
 """
 
 import asyncio
 import sys
 import tomllib
 from collections.abc import Awaitable, Callable
+from itertools import count
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 INTERVAL = 0.1
-DOUBLES_IN_A_REQUEST = 31
+FLOATS_IN_A_REQUEST = 62
 
 Read = Callable[[], Awaitable[object]]
 
@@ -24,10 +25,10 @@ async def modbus(source: dict[str, Any]) -> Read:
     await client.connect()
 
     async def read() -> None:
-        for first in range(0, len(source["tags"]), DOUBLES_IN_A_REQUEST):
-            count = min(DOUBLES_IN_A_REQUEST, len(source["tags"]) - first)
-            reply = await client.read_holding_registers(4 * first, count=4 * count)
-            client.convert_from_registers(reply.registers, client.DATATYPE.FLOAT64)
+        for first in range(0, len(source["tags"]), FLOATS_IN_A_REQUEST):
+            floats = min(FLOATS_IN_A_REQUEST, len(source["tags"]) - first)
+            reply = await client.read_holding_registers(2 * first, count=2 * floats)
+            client.convert_from_registers(reply.registers, client.DATATYPE.FLOAT32)
 
     return read
 
@@ -41,14 +42,15 @@ async def opcua(source: dict[str, Any]) -> Read:
     return lambda: client.read_attributes(nodes)
 
 
-async def main(source: dict[str, Any], seconds: float) -> None:
+async def main(source: dict[str, Any]) -> None:
     read = await (modbus if source["url"].startswith("modbus") else opcua)(source)
     loop = asyncio.get_running_loop()
     start = loop.time()
-    for scan in range(round(seconds / INTERVAL)):
+    print("connected", file=sys.stderr)
+    for scan in count():
         await asyncio.sleep(start + scan * INTERVAL - loop.time())
         await read()
 
 
 if __name__ == "__main__":
-    asyncio.run(main(tomllib.loads(Path(sys.argv[1]).read_text())["source"][0], float(sys.argv[2])))
+    asyncio.run(main(tomllib.loads(Path(sys.argv[1]).read_text())["source"][0]))

@@ -7,8 +7,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from agent.store.database import connect
-from agent.store.records import Delivery, Message
-from agent.store.writer import Writer
+from agent.store.writing.records import Delivery, Message
+from agent.store.writing.writer import Writer
 
 MESSAGES_AT_ONCE = 200
 

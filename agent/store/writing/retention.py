@@ -8,11 +8,10 @@ from sqlite_utils import Database
 from agent.config.store import StoreConfig
 from agent.store.database import PAGE, transaction
 from agent.store.files import beside
-from agent.times import SECOND
+from agent.times import END_OF_TIME, SECOND
 
 FRESH = 600 * SECOND  # such scans outlast old evidence, as the next alert will need them
 LEAST_ON_A_FULL_DISK = 4_000_000
-_ALL_TIME = 2**62
 _VERDICT_BYTES = 60
 
 _OLDEST_BLOCKS = f"""
@@ -59,7 +58,7 @@ class Retention:
         with transaction(self._db):
             if used > min(allowed - step, on_disk) and self._free_scans(runtime):
                 return True
-            if used > allowed - step and self._delete_alerts(_ALL_TIME):
+            if used > allowed - step and self._delete_alerts(END_OF_TIME):
                 return True
             if size > allowed and free_pages:
                 for _ in range(min(free_pages, step // PAGE // 4)):
@@ -79,8 +78,8 @@ class Retention:
         return (
             self._delete_blocks(runtime - FRESH, with_evidence=False)
             or self._delete_blocks(runtime - FRESH, with_evidence=True)
-            or self._delete_blocks(_ALL_TIME, with_evidence=False)
-            or self._delete_blocks(_ALL_TIME, with_evidence=True)
+            or self._delete_blocks(END_OF_TIME, with_evidence=False)
+            or self._delete_blocks(END_OF_TIME, with_evidence=True)
         )
 
     def _expire(self, runtime: int) -> bool:

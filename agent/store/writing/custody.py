@@ -11,8 +11,6 @@ import structlog
 from sqlite_utils import Database
 
 from agent.config.store import StoreConfig
-from agent.store.batch import BatchWriter
-from agent.store.damage import Inspection, rescue, salvage, set_aside
 from agent.store.database import (
     connect,
     error_code,
@@ -23,9 +21,11 @@ from agent.store.database import (
     transaction,
 )
 from agent.store.lock import lock
-from agent.store.notices import Written
-from agent.store.records import Note, Scanned
-from agent.store.retention import Retention
+from agent.store.writing.batch import BatchWriter
+from agent.store.writing.damage import Inspection, rescue, salvage, set_aside
+from agent.store.writing.notices import Written
+from agent.store.writing.records import Note, Scanned
+from agent.store.writing.retention import Retention
 
 HISTORY_ROWS = 10_000  # of runs, and of changes
 

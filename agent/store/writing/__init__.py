@@ -1,0 +1,1 @@
+"""The running agent's side of the database: batches, retention, recovery and the outbox."""
