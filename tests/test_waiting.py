@@ -29,7 +29,7 @@ async def test_waiting_changes_no_verdict_loses_no_scan_and_holds_no_jump_up(dat
         for scan in range(507):
             tank.bias = 300 * (413 <= scan < 420)
             await agent.step(INTERVAL, Moment(scan * INTERVAL, scan * INTERVAL))
-            waited.append(len(agent.areas[0]._waiting))
+            waited.append(len(agent.areas[0].waiting))
             if opened_at is None and agent.status()["open_alerts"]:
                 opened_at = scan
     scans, (alert,) = stored(database)

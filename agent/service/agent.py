@@ -160,7 +160,7 @@ class Agent:
         areas = [area for area in areas if area in self.areas]  # a reload may have come between
         urgent = [area for area in areas if area.scan(moment)]
         self._score(urgent)
-        self._score([area for area in areas if area.is_due(moment)])
+        self._score([area for area in areas if area.waiting.is_due(moment.steady)])
 
     def _score(self, areas: list[Area]) -> None:
         for area in areas:

@@ -6,7 +6,6 @@ from pathlib import Path
 from agent.config.schema import AreaConfig, Config
 from agent.detection.alerts import Alert
 from agent.detection.layout import TagKind
-from agent.detection.lookout import Lookout
 from agent.detection.monitor import Monitor
 from agent.detection.verdicts import Detector, Kind
 from agent.errors import UserError
@@ -14,6 +13,7 @@ from agent.model_file import load_model
 from agent.scans import Block, join
 from agent.service.clock import Moment
 from agent.service.scanner import Inlet, Scanner
+from agent.service.waiting import Waiting
 from agent.status import AreaStatus
 from agent.store.setups import make_setup
 from agent.store.writing.records import Scanned
@@ -21,7 +21,7 @@ from agent.times import SECOND
 
 WARM_UP_SCANS = 200  # four times the memory of the slowest average
 GRACE_SCANS = 100  # for fresh detectors to find again what an open alert is about
-LONGEST_WAIT, MOST_WAITING = SECOND, 20  # of quiet scans, to be scored together
+SCANS_TIMED = 20
 
 
 class Area:
@@ -38,9 +38,8 @@ class Area:
         self._recent: deque[Block] = deque()
         self._recent_scans = 0
         self._scans = 0
-        self._scanned_at: deque[int] = deque(maxlen=MOST_WAITING)
-        self._waiting: list[Block] = []
-        self._lookout: Lookout | None = None
+        self._scanned_at: deque[int] = deque(maxlen=SCANS_TIMED)
+        self.waiting = Waiting(scanner.interval, model.layout if model else None, scanner.tags)
         self._due = inf
         self._scores: dict[Detector, float | None] = {}
         self._threshold: float | None = None
@@ -49,8 +48,6 @@ class Area:
                 raise UserError(misfit(area.model, area.name, why))
             settings = area.settings(scanner.interval, scanner.tags)
             self._threshold = settings.sensor_limit() if model.sensors else None
-            if scanner.interval < LONGEST_WAIT:
-                self._lookout = Lookout(model.layout, scanner.tags)
             self.monitor = Monitor(area.name, model, settings, labels)
             self.setup = make_setup(
                 area.name, area.model, model, scanner.interval, settings, labels
@@ -62,25 +59,13 @@ class Area:
             return False
         self._scans += 1
         self._scanned_at.append(moment.steady)
-        self._waiting.append(block)
-        if not (self.monitor and self._lookout):
-            return False
-        return self._lookout.is_urgent(block) or moment.time > self._due
-
-    def is_due(self, moment: Moment) -> bool:
-        """Whether the scans that wait cannot wait for another."""
-        waited = moment.steady - self._scanned_at[-len(self._waiting)] if self._waiting else -inf
-        return (
-            waited + 1.5 * self.scanner.interval > LONGEST_WAIT
-            or len(self._waiting) == MOST_WAITING
-        )
+        return self.waiting.add(block, moment.steady) or moment.time > self._due
 
     def score(self) -> list[Scanned | Alert]:
         """The scans that wait."""
-        if not self._waiting:
+        if not self.waiting:
             return []
-        block, steady = join(self._waiting), self._scanned_at[-1]
-        self._waiting.clear()
+        block, steady = self.waiting.take(), self._scanned_at[-1]
         self._remember(block)
         if self.monitor is None:
             return [Scanned(self.name, block, steady)]
@@ -125,7 +110,7 @@ class Area:
         """Keep all state that the change leaves valid. Returns the alerts that it ends."""
         new.scanner.take_over(self.scanner)
         new.catch_up(self)
-        self.scanner, self._lookout = new.scanner, new._lookout
+        self.scanner, self.waiting = new.scanner, new.waiting
         self._recent, self._recent_scans = new._recent, new._recent_scans
         if new.setup == self.setup:
             return []

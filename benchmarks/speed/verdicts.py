@@ -1,5 +1,6 @@
 """One verdict at a time, beside PyOD and eager PyTorch. Each takes its turn on one thread."""
 
+import gc
 import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
@@ -39,6 +40,8 @@ def table(work: Path) -> Table:
 
 
 def _microseconds(call: Callable[[Any], object], each: Sequence[Any]) -> float:
+    gc.collect()  # with torch loaded, one collection would outweigh a thousand verdicts
+    gc.freeze()
     start = time.process_time()
     for item in each:
         call(item)

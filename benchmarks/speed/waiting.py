@@ -31,7 +31,9 @@ def _rows(plant: Plant) -> Iterator[tuple[object, ...]]:
         for number, row in enumerate(values):
             moment = Moment(*[number * area.scanner.interval] * 2)
             area.scanner.inlets[0].receive(Reading(row, row != row, {}, {}, False), moment)
-            for record in area.score() if area.scan(moment) or area.is_due(moment) else ():
+            for record in (
+                area.score() if area.scan(moment) or area.waiting.is_due(moment.steady) else ()
+            ):
                 if isinstance(record, Alert) and record.started not in opened:
                     opened.add(record.started)
                     waits.append(moment.time - record.started)

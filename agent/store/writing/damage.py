@@ -13,7 +13,8 @@ from agent.store.files import SUFFIXES, beside
 from agent.store.schema import migrations
 
 SALVAGED = ("setups", "shelves", "alerts", "audit", "outbox", "changes")
-MOST_RESCUED = 4_000  # rows of each
+MOST_SALVAGED = 10_000  # rows of each, so that it ends before the watchdog bites
+MOST_RESCUED = 4_000  # as these pass through memory
 
 
 class Inspection:
@@ -48,7 +49,7 @@ def set_aside(path: Path) -> Path:
     return aside
 
 
-def salvage(old: sqlite3.Connection, db: Database, most: int = -1) -> int:
+def salvage(old: sqlite3.Connection, db: Database, most: int = MOST_SALVAGED // 2) -> int:
     """Copy the alerts that can still be read, and what belongs to them. Returns their number."""
     with transaction(db):
         for table in SALVAGED:
