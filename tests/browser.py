@@ -27,7 +27,10 @@ def console(database, *options):
             yield greeting.split()[1].rstrip("/")
         finally:
             process.terminate()
-        log = process.stderr.read()
+            try:
+                log = process.communicate(timeout=30)[1]
+            finally:
+                process.kill()
     assert (process.returncode, "Traceback" in log) == (0, False), log
 
 

@@ -214,3 +214,9 @@ def test_bad_requests_get_a_message_and_an_empty_database_has_every_page(replay,
         assert fetch(replay, path, form, Origin=replay)[0] == status, path
     with opened(tmp_path / "empty.db"), console(tmp_path / "empty.db") as url:
         assert [fetch(url, page)[0] for page in PAGES] == [200] * 4
+
+
+def test_the_console_stops_whenever_it_is_told_to(replayed):
+    for requests in range(8):
+        with console(replayed[0]) as url:
+            assert all(fetch(url, "/shelves")[0] == 200 for _ in range(requests))

@@ -2,7 +2,7 @@ import os
 import signal
 import stat
 import sys
-from contextlib import suppress
+import threading
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +12,7 @@ from agent.cli import options
 from agent.errors import UserError, explain
 
 NICENESS = 10  # so that the agent's scans come first
+STOPS = {signal.SIGINT, signal.SIGTERM}
 
 
 def console(
@@ -57,6 +58,8 @@ def console(
     with reading(path := options.database_path(config, db)):
         app = make_app(path, read_users(users) if users else {})
     os.nice(NICENESS)
+    # Waited for, and not raised: an exception amid the server's own locks would hang its stop.
+    signal.pthread_sigmask(signal.SIG_BLOCK, STOPS)
     server = Server((host, port), app, numthreads=8, server_name="console", request_queue_size=32)
     server.max_request_header_size = 64_000
     try:
@@ -73,12 +76,11 @@ def console(
         raise UserError(
             f"cannot listen on {listen}: it is in use, or not this machine's. Change --listen."
         ) from None
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    threading.Thread(target=server.serve, name="console", daemon=True).start()
     print(
         f"Open http{'s' * bool(certificate)}://{listen}/ for {path}. Ctrl-C stops.", file=sys.stderr
     )
     if users and users.stat().st_mode & stat.S_IROTH:
         print(f"Warning: everyone can read the passwords. Run: chmod o-r {users}", file=sys.stderr)
-    with suppress(KeyboardInterrupt):
-        server.serve()
+    signal.sigwait(STOPS)
     server.stop()
