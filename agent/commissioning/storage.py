@@ -47,7 +47,7 @@ def storage_warnings(config: Config) -> Iterator[str]:
 
 
 def _area_bytes(config: Config, area: AreaConfig) -> float:
-    interval = max(s.interval for s in config.sources if any(area.includes(t.name) for t in s.tags))
+    interval = config.interval_of(area)
     blocks = DAY / max(interval, COMMIT_EVERY_SECONDS * SECOND)
     scan = sum(map(_tag_bytes, config.tags_of(area))) + _VERDICT_BYTES
     return _PAGE_SLACK * (blocks * _BLOCK_BYTES + DAY / interval * scan)
@@ -55,7 +55,7 @@ def _area_bytes(config: Config, area: AreaConfig) -> float:
 
 def _tag_bytes(tag: TagConfig) -> float:
     kind = tag.type if isinstance(tag, ModbusTag) else "float32"
-    if tag.is_discrete or tag.is_log or kind == "bool":
+    if tag.is_discrete or tag.is_log:
         return 0.3
     is_long = tag.scale != 1 or tag.add != 0 or "64" in kind
     return 7.5 if is_long else 2 if "16" in kind else 4

@@ -111,6 +111,10 @@ class Config(Section):
     def tags_of(self, area: AreaConfig) -> list[TagConfig]:
         return [tag for tag in self.tags if area.includes(tag.name)]
 
+    def interval_of(self, area: AreaConfig) -> int:
+        """That of its slowest source."""
+        return max(s.interval for s in self.sources if any(area.includes(t.name) for t in s.tags))
+
     def area(self, name: str | None) -> AreaConfig:
         """The area of that name, or the only one."""
         matching = [area for area in self.areas if name in (None, area.name)]

@@ -10,7 +10,7 @@ import numpy as np
 from sqlite_utils import Database
 
 from agent.detection.verdicts import Kind
-from agent.handling.grouping import PRIORITIES, Line, lines
+from agent.handling.grouping import Line, lines
 from agent.handling.trends import Trend
 from agent.status import AreaStatus, Status, critical_problems, warnings
 from agent.status_socket import ask
@@ -56,9 +56,9 @@ def overview(db: Database, path: Path) -> dict[str, Any]:
                 json.loads(setups[name].settings)["sensor_threshold"] if name in setups else 1
             )
             trend = Trend("Sensor score", np.array(series, float), None, (threshold,), floor=0)
-        priorities = (alert["priority"] for alert in still_open if alert["area"] == name)
+        in_alert = [alert for alert in still_open if alert["area"] == name]
         score = own["score"] if own else next(reversed(series), None)
-        priority = min(priorities, key=PRIORITIES.index, default=None)
+        priority = Line(in_alert).priority if in_alert else None
         return AreaCard(name, own, is_scored, score, trend, priority)
 
     return {

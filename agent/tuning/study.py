@@ -97,7 +97,7 @@ def subject_in(config: Config, name: str) -> Subject:
     area = config.area(name)
     assert area.model
     labels = {tag.name: tag.label for tag in config.tags_of(area)}
-    interval = max(s.interval for s in config.sources if any(t.name in labels for t in s.tags))
+    interval = config.interval_of(area)
     return Subject(name, area.model, interval, area.settings(interval, labels), labels)
 
 
