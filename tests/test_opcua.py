@@ -10,9 +10,11 @@ from asyncua import ua
 from asyncua.common.utils import Buffer
 from asyncua.ua.ua_binary import struct_to_binary
 
+from agent.config.opcua import OpcuaTag
 from agent.scans import LOST
 from agent.sources.opcua import values
 from agent.sources.opcua.encoded import bare_results, read_results
+from agent.sources.opcua.watches import states_passed
 from agent.sources.source import LinkError
 from simulators.servers.serving import serving
 from simulators.simulation import Signal
@@ -59,6 +61,13 @@ async def test_a_subscribed_log_keeps_repeats_and_knows_what_it_missed(make_sour
         await source.close()
         await server.publish(log_block(["aab"]))
         assert await events_up_to("2") == [LOST, "2"]
+
+
+@pytest.mark.parametrize("no_value", [-999.9, np.float32(-999.9), np.nan, np.inf])
+def test_a_subscribed_state_does_not_pass_through_what_is_no_value(no_value):
+    tag = OpcuaTag(name="mode", node="ns=2;s=mode", kind="discrete", scale=2, invalid=[-999.9])
+    changes = [ua.DataValue(ua.Variant(float(raw))) for raw in (1, no_value, 2, 3)]
+    assert states_passed(tag, changes) == ["2", "4"]
 
 
 async def test_a_server_without_encryption_is_refused_by_default(make_source, tmp_path):

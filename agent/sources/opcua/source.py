@@ -11,8 +11,8 @@ from agent.sources.opcua.logs import RingLog, SubscribedLog
 from agent.sources.opcua.nodes import Nodes
 from agent.sources.opcua.session import Session
 from agent.sources.opcua.subscription import Subscription, Watch
-from agent.sources.opcua.watches import QUEUE_SIZE, ValueWatch, states_passed
-from agent.sources.scaling import Scaling, as_float32
+from agent.sources.opcua.watches import QUEUE_SIZE, ValueWatch, invalid_values, states_passed
+from agent.sources.scaling import Scaling
 from agent.sources.source import RETRY_BAD_TAGS, LinkError, Reading
 
 
@@ -34,7 +34,7 @@ class OpcuaSource:
             else:
                 self._watches.append(log.watch)
         self._subscription: Subscription | None = None
-        self._scaling = Scaling(config.tags, lambda t: [*t.invalid, *map(as_float32, t.invalid)])
+        self._scaling = Scaling(config.tags, invalid_values)
         self._discrete = np.array([tag.is_discrete for tag in config.tags])
         self._retry_every = ceil(RETRY_BAD_TAGS / config.interval)
         self._polls_with_problems = 0
