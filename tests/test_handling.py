@@ -11,14 +11,17 @@ from dataclasses import replace
 
 import pytest
 
+from agent.cli.normal import read_normal
 from agent.detection.alerts import Alert
 from agent.detection.verdicts import Finding, Kind
 from agent.handling import actions
 from agent.handling.account import account
 from agent.handling.grouping import lines
+from agent.recordings.options import Options
+from agent.recordings.periods import Selection
 from agent.store.alerts import Filter, find_alerts
 from agent.store.database import reading, stamp
-from agent.times import SECOND
+from agent.times import END_OF_TIME, SECOND, parse_iso
 from tests.agents import opened, rows, stored
 from tests.helpers import AGENT, ROOT, csv_output, json_output, output, refusal, run
 from tests.peers.receivers import web_server
@@ -98,6 +101,19 @@ def test_only_a_benign_alerts_time_becomes_usable_for_training(replay):
     told = output("ack", 2, 6, "--outcome", "benign", "--db", replay)
     assert "left as they were: 7" in told
     assert kept() & {*started} == {started[1]}
+
+
+def test_since_gets_past_damaged_scans_when_alerts_are_left_out_too(replay):
+    (latest,) = rows(replay, "SELECT latest FROM blocks WHERE id = 1")[0]
+    since = parse_iso(latest) + SECOND
+    export = "export", "--without-alerts", "--db", replay
+    before = output(*export, "--since", stamp(since))
+    with closing(sqlite3.connect(replay)) as db, db:
+        db.execute("UPDATE blocks SET arrays = x'00' WHERE id = 1")
+    assert "Leave them out with --since" in refusal(*export)
+    assert output(*export, "--since", stamp(since)) == before
+    normal = read_normal([replay], None, Options(), Selection((since, END_OF_TIME)), False)
+    assert sum(map(len, normal.runs)) == len(before.splitlines()) - 1
 
 
 def test_overlapping_alerts_of_an_area_are_one_line_of_high_priority(database):

@@ -32,5 +32,5 @@ def export(
         stored = StoredArea(database, area)
         blocks = rejoin(stored.blocks(since, until))
         if without_alerts:
-            blocks = Selection(without=alert_periods(database, stored)).of(blocks)
+            blocks = Selection(without=alert_periods(database, stored, since)).of(blocks)
         write_csv(stored.tags, blocks, sys.stdout)

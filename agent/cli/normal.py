@@ -39,7 +39,7 @@ def read_normal(
             # Only a part of the file counts, so its size foretells nothing.
             known = replace(known, require_size=lambda tags, _: options.require_size(tags, 0))
         with open_recording(path, area, known, chosen.within) as opened:
-            alerts = () if with_alerts else opened.alerts
+            alerts = () if with_alerts else opened.alert_periods()
             by_user, by_alerts = replace(chosen), Selection(without=alerts)
             blocks = []
             for block in by_alerts.of(by_user.of(check(opened))):

@@ -1,7 +1,7 @@
 """A recording argument: a CSV file or the agent's database."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -29,7 +29,7 @@ class Opened:
     path: Path
     blocks: Iterable[Block]
     file: CsvRecording | None = None
-    alerts: tuple[Period, ...] = ()
+    alert_periods: Callable[[], tuple[Period, ...]] = tuple
 
 
 @contextmanager
@@ -43,15 +43,15 @@ def open_recording(
             print(f"Reading area {stored.name} of {path}.", file=sys.stderr)
             since, until = (None if end in ALWAYS else end for end in within)
             blocks = (block.only(options.wants) for block in rejoin(stored.blocks(since, until)))
-            yield Opened(path, blocks, alerts=alert_periods(db, stored))
+            yield Opened(path, blocks, alert_periods=lambda: alert_periods(db, stored, since))
     else:
         with open_csv(path, options) as file:
             print(*file.account(), sep="\n", file=sys.stderr)
             yield Opened(path, file.blocks(), file)
 
 
-def alert_periods(db: Database, stored: StoredArea) -> tuple[Period, ...]:
-    first = list(islice(rejoin(stored.blocks(), 10), 1))
+def alert_periods(db: Database, stored: StoredArea, since: int | None) -> tuple[Period, ...]:
+    first = list(islice(rejoin(stored.blocks(since), 10), 1))
     return tuple(
         attack_periods(db, stored.name, LEAD_SCANS * usual_interval(first) if first else 0)
     )
