@@ -2,12 +2,14 @@
 
 import asyncio
 import re
+import socket
 import struct
 import tomllib
 
 import pytest
 
 from agent.config.schema import load_config
+from agent.store.lock import lock
 from tests.helpers import WATER_MODEL, csv_output, free_port, output, refusal
 from tests.peers.node_opcua import NodeOpcua, node
 
@@ -207,6 +209,19 @@ def test_check_needs_a_secret_s_file_but_not_what_only_the_service_has(tmp_path)
     assert "password: there is no file plc" in refusal("check", cwd=tmp_path)
     (tmp_path / "agent.toml").write_text(text.replace(".file", ".credential"))
     assert "exists only in a systemd unit" in output("check", cwd=tmp_path)
+
+
+def test_check_warns_of_a_taken_metrics_port_unless_the_agent_runs(tmp_path, database):
+    port, tag = free_port(), '{ name = "x", reference = 1, type = "bool" }'
+    source = f'[[source]]\nname = "a"\nurl = "modbus-tcp://127.0.0.1:{free_port()}"\ntags = [{tag}]'
+    (tmp_path / "agent.toml").write_text(f'metrics.listen = "127.0.0.1:{port}"\n{source}')
+    warning = f"the metrics cannot be served on 127.0.0.1:{port}: Address already in use"
+    assert "metrics cannot" not in output("check", cwd=tmp_path)
+    with socket.create_server(("127.0.0.1", port)):
+        assert warning in output("check", cwd=tmp_path)
+        assert warning not in output("check", "--offline", cwd=tmp_path)
+        with lock(database):
+            assert warning not in output("check", cwd=tmp_path)
 
 
 def test_check_warns_of_overlaps_and_of_a_flood(tmp_path):

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,8 +31,9 @@ def check(
         *read_plan(checked.sources), *coverage(checked), storage_plan(checked), sep="\n", flush=True
     )
     warnings = [*plan_warnings(checked.sources), *storage_warnings(checked)]
-    warnings += [] if offline else asyncio.run(_try_each_source(checked))
-    warnings += [] if offline else _try_each_output(checked)
+    if not offline:
+        warnings += asyncio.run(_try_each_source(checked))
+        warnings += _try_each_output(checked) + _try_metrics(checked)
     for warning in warnings:
         print(f"Warning: {warning}")
     print(f"{config} has no errors" + (", but see the warnings." if warnings else "."))
@@ -71,3 +73,24 @@ def _try_each_output(config: "Config") -> list[str]:
                 + ("UDP cannot be tried" if is_udp else "connected; nothing was sent")
             )
     return warnings
+
+
+def _try_metrics(config: "Config") -> list[str]:
+    """A running agent holds the port itself, and may have rights that this user lacks."""
+    import os
+    import socket
+
+    from agent.store.lock import is_locked
+
+    if config.metrics:
+        host, port = config.metrics.listen
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            with suppress(PermissionError):
+                if not is_locked(config.store.path):
+                    socket.create_server((host, port), family=family).close()
+        except OSError as error:
+            return [
+                f"the metrics cannot be served on {host}:{port}: {os.strerror(error.errno or 0)}"
+            ]
+    return []
