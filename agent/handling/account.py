@@ -11,8 +11,9 @@ from agent.errors import listing
 from agent.handling.grouping import Line
 from agent.handling.trends import Surroundings, surroundings
 from agent.handling.wording import advice
-from agent.store.alerts import AlertRow, findings_of, get_alert, group_of
+from agent.store.alerts import AlertRow, get_alert, group_of
 from agent.store.audit import trail
+from agent.store.findings import findings_of
 from agent.store.setups import Setup, setup_of
 from agent.times import format_duration, plain_time
 
@@ -94,8 +95,8 @@ def account(db: Database, number: int) -> Account:
     findings = [finding for each in found.values() for finding in each]
     return Account(
         alert,
-        [other | {"findings": [text for text, _ in found[other["id"]][:3]]} for other in others],
-        [text for text, _ in found[number]],
+        [other | {"findings": [f.text for f in found[other["id"]][:3]]} for other in others],
+        [finding.text for finding in found[number]],
         setup,
         surroundings(db, [alert, *others], findings, setup) if setup else None,
         trail(db, MOST_ACTIONS, number),

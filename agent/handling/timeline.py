@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from agent.detection.labels import Label, name_states, percent
-from agent.store.alerts import Finding
+from agent.detection.verdicts import Finding
 from agent.times import parse_iso
 
 EVENTS_BEFORE, EVENTS_AFTER = 8, 6
@@ -31,24 +31,24 @@ def timeline(
     events = [verdict for verdict in verdicts if verdict["event"]]
     rule_broken_at = {verdict["time"] for verdict in verdicts if verdict["detector"] == "rule"}
     opening = sum(verdict["time"] < started for verdict in events)
-    untold, steps = [finding for finding in findings if "event" in finding[1]], []
+    untold, steps = [finding for finding in findings if "event" in finding.details], []
     for place in range(max(opening - EVENTS_BEFORE, 0), min(opening + EVENTS_AFTER, len(events))):
         verdict = events[place]
         # A finding is about the first such event in its alert.
         told = [
-            (text, details)
-            for text, details in untold
+            finding
+            for finding in untold
             if place >= opening
-            and details["event"] == verdict["event"]
+            and finding.details["event"] == verdict["event"]
             and (
                 verdict["anomalous"]
-                if "probability" in details
+                if "probability" in finding.details
                 else verdict["time"] in rule_broken_at
             )
         ]
         untold = [finding for finding in untold if finding not in told]
         is_odd, name = bool(told or verdict["anomalous"]), name_states(verdict["event"], labels)
-        remark = "; ".join(text.removeprefix(f"{name} ") for text, _ in told)
+        remark = "; ".join(finding.text.removeprefix(f"{name} ") for finding in told)
         remark = remark or ("unexpected" if is_odd else verdict["reason"] or "")
         steps.append(Step(parse_iso(verdict["time"]), name, verdict["score"], is_odd, remark))
     return steps

@@ -6,18 +6,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from math import floor, log10
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlite_utils import Database
 
 from agent.detection.labels import Label
 from agent.detection.sensors.expectation import expected_values
+from agent.detection.verdicts import Finding
 from agent.errors import UserError
 from agent.handling.timeline import Step, timeline
 from agent.model_file import load_model
 from agent.scans import Block, Floats, Integers
-from agent.store.alerts import AlertRow, Finding
+from agent.store.alerts import AlertRow
 from agent.store.database import stamp
 from agent.store.history import around
 from agent.store.setups import Setup
@@ -90,9 +91,8 @@ def surroundings(
             trends.append(Trend(title, values, states=states))
         else:
             series = expected[tag][shown] if tag in expected else None
-            trends.append(
-                _analog(title, values, series, [d for _, d in findings if d.get("tag") == tag])
-            )
+            found = next((f.details for f in findings if f.details.get("tag") == tag), {})
+            trends.append(_analog(title, values, series, found))
             if tag == suspect and series is not None:
                 # A small lie is lost in the swings of a process, but stands out here.
                 trends.append(
@@ -121,9 +121,8 @@ def _tags_to_show(alerts: list[AlertRow], scans: Block) -> list[str]:
     return list(charted)[:TAGS_SHOWN]
 
 
-def _analog(title: str, values: Floats, series: Floats | None, evidence: list[AlertRow]) -> Trend:
+def _analog(title: str, values: Floats, series: Floats | None, found: Mapping[str, Any]) -> Trend:
     """What the finding itself expected comes first, where that is a range or a bound."""
-    found = evidence[0] if evidence else {}
     if "event" in found:
         return Trend(title, values, None, tuple(found["expected"]), f"expected at {found['event']}")
     if found and (series is None or found.get("is_bound")):

@@ -15,7 +15,6 @@ from agent.store.database import stamp
 from agent.times import END_OF_TIME, MILLISECOND, parse_iso
 
 AlertRow = dict[str, Any]
-Finding = tuple[str, dict[str, Any]]
 State = Literal["open", "closed", "unacknowledged", "acknowledged", "shelved"]
 
 LARGEST_ID = 2**63 - 1
@@ -112,13 +111,6 @@ def get_alert(db: Database, number: int) -> AlertRow:
     if not (found := get_alerts(db, [number])):
         raise UserError(f"there is no alert {number}. `agent alerts` lists them.")
     return found[0]
-
-
-def findings_of(db: Database, number: int) -> list[Finding]:
-    """Each in words, and in figures."""
-    query = "SELECT findings, evidence FROM alerts WHERE id = ?"
-    findings, evidence = map(json.loads, db.execute(query, [number]).fetchone())
-    return [(finding["text"], details) for finding, details in zip(findings, evidence, strict=True)]
 
 
 def group_of(db: Database, alert: AlertRow, most: int) -> list[AlertRow]:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from uuid import uuid4
 
+from sqlite_utils import Database
+
 from agent.config.store import StoreConfig
 from agent.detection.alerts import Alert
 from agent.detection.verdicts import Kind
@@ -12,13 +14,13 @@ from agent.errors import UserError
 from agent.status import AlertStatus, StoreStatus
 from agent.store.database import reading
 from agent.store.files import size_on_disk
+from agent.store.findings import findings_of
 from agent.store.shelves import active_shelves, shelf_for
 from agent.store.writing.custody import Custody
 from agent.store.writing.notices import Written
 from agent.store.writing.records import Change, Notice, Scanned
-from agent.store.writing.resume import left_open
 from agent.store.writing.writer import Writer
-from agent.times import iso
+from agent.times import iso, parse_iso
 
 Announce = Callable[[Notice, Written | None], None]
 
@@ -120,7 +122,7 @@ class Store:
 
     def _left_open(self) -> list[Notice]:
         with suppress(UserError), reading(self._custody.limits.path) as db:
-            return left_open(db)
+            return list(_stored_as_open(db))
         return []
 
 
@@ -137,6 +139,17 @@ def storing(limits: StoreConfig, command: str, time: int, announce: Announce) ->
             f"cannot use the database {limits.path}: {store.writer.failure}. "
             f"{len(store.writer.backlog)} records were not stored."
         )
+
+
+def _stored_as_open(db: Database) -> Iterator[Notice]:
+    query = (
+        "SELECT id, uid, kind, origin, area, started FROM alerts WHERE ended IS NULL ORDER BY id"
+    )
+    for number, uid, kind, origin, area, started in db.execute(query):
+        with suppress(ValueError, TypeError, KeyError):  # a damaged row must not prevent the start
+            findings = findings_of(db, number)
+            alert = Alert(Kind(kind), origin, area, parse_iso(started), None, findings)
+            yield Notice(uid, "changed", alert)
 
 
 def _key(alert: Alert) -> tuple[Kind, str]:
