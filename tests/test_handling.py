@@ -21,6 +21,7 @@ from agent.recordings.options import Options
 from agent.recordings.periods import Selection
 from agent.store.alerts import Filter, find_alerts
 from agent.store.database import reading, stamp
+from agent.store.shelves import shelf_for
 from agent.times import END_OF_TIME, SECOND, parse_iso
 from tests.agents import opened, rows, stored
 from tests.helpers import AGENT, ROOT, csv_output, json_output, output, refusal, run
@@ -327,6 +328,12 @@ def test_follow_prints_each_opening_and_closing_once(database):
             assert news() == (4, False)
         finally:
             follower.kill()
+
+
+@pytest.mark.parametrize(("origin", "shelf"), [("plc", None), ("tags of plc", 1)])
+def test_a_tags_shelf_holds_its_bad_values_but_no_outage(origin, shelf):
+    alert = {"area": "x", "kind": "source", "origin": origin, "tags": ["a"]}
+    assert shelf_for([{"id": 1, "area": None, "kind": None, "tag": "a"}], alert) == shelf
 
 
 def test_a_shelved_alert_is_announced_once_it_blames_another_tag(database):

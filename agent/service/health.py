@@ -12,6 +12,7 @@ from agent.detection.verdicts import Calm, Finding, Kind
 from agent.errors import listing
 from agent.service.clock import Moment
 from agent.sources.source import FRESH_INTERVALS, Reading
+from agent.store.shelves import TAGS_OF
 from agent.times import SECOND, format_duration
 
 ALERT_AFTER_POLLS = 2
@@ -30,7 +31,7 @@ class Health:
         self._tags = tuple(tag.name for tag in config.tags)
         self._blind, self._bad_tags = (
             Episodes(Kind.SOURCE, origin, area, ALERT_AFTER_POLLS, CLEAR_AFTER_POLLS)
-            for origin in (config.name, f"tags of {config.name}")
+            for origin in (config.name, TAGS_OF + config.name)
         )
         self._overran: deque[bool] = deque(maxlen=POLLS_JUDGED)
         self._began = 0
@@ -47,7 +48,7 @@ class Health:
     def resume(self, alerts: Sequence[Alert]) -> None:
         own = {alert.origin: alert for alert in alerts if alert.kind is Kind.SOURCE}
         self._blind.resume(own.get(self._config.name))
-        self._bad_tags.resume(own.get(f"tags of {self._config.name}"))
+        self._bad_tags.resume(own.get(TAGS_OF + self._config.name))
         if self._blind.open:
             self._causes = int(self._blind.open.findings[0].strength)
 

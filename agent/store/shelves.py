@@ -11,6 +11,9 @@ from agent.store.database import stamp
 
 ShelfRow = dict[str, Any]
 
+# A source alert's stored origin is the source's name: after this for bad tags, alone for an outage.
+TAGS_OF = "tags of "
+
 
 def active_shelves(db: Database) -> list[ShelfRow]:
     """A clock that is stepped back to before a shelf was made must not prolong it."""
@@ -22,7 +25,7 @@ def shelf_for(shelves: Sequence[ShelfRow], alert: Mapping[str, Any]) -> int | No
     """A tag's shelf holds the alerts that blame it most. An outage blames no tag."""
     for shelf in shelves:
         is_in = all(shelf[key] in (None, alert[key]) for key in ("area", "kind"))
-        is_outage = alert["kind"] == "source" and not alert["origin"].startswith("tags of ")
+        is_outage = alert["kind"] == "source" and not alert["origin"].startswith(TAGS_OF)
         blamed = [] if is_outage else alert["tags"][:1]
         if is_in and (not shelf["tag"] or any(matches(tag, shelf["tag"]) for tag in blamed)):
             return int(shelf["id"])
