@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from agent.store.alerts import AlertRow
 from agent.times import SECOND, iso, parse_iso
 from simulators.simulation import Truth
-
-AlertRow = dict[str, Any]
 
 
 @dataclass(frozen=True)

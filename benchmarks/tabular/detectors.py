@@ -16,13 +16,13 @@ from torch import Tensor
 
 from agent.detection.runtime import Network
 from agent.scans import Floats
+from benchmarks.baselines import Scorer
 from models.export import quantise, to_onnx
 from models.progress import silent
 from models.sensors.fitting import fit_acudl
 from models.sensors.graph import AdaptiveGraph
 from models.sensors.network import Acudl
 
-Scorer = Callable[[Floats], Floats]
 Detector = Callable[[Floats, int], Scorer]  # from the training rows and a seed
 
 
