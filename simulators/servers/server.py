@@ -12,7 +12,7 @@ class Server(Protocol):
     async def stop(self) -> None: ...
 
     async def restart(self) -> None:
-        """Lose what a controller loses: its sessions, and its event logs."""
+        """Empty the event logs, as a restart does. Connections are for a relay to break."""
 
     async def publish(self, scan: Block) -> None: ...
 
