@@ -18,5 +18,6 @@ def test_every_link_leads_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            shown = re.sub(r"\]\([^)]*\)", "]", target.read_text())  # a heading may be a link
+            headings = re.findall(r"^#+ (.*)", shown, re.MULTILINE)
             assert anchor in {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}
