@@ -9,7 +9,8 @@ SECOND = 1_000_000
 DAY = 86_400 * SECOND
 END_OF_TIME = 2**62
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_ZONELESS_EPOCH = datetime(1970, 1, 1)
+_EPOCH = _ZONELESS_EPOCH.replace(tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _UNITS = {"d": DAY, "h": 3_600 * SECOND, "m": 60 * SECOND, "s": SECOND, "ms": 1_000}
 _DURATION = re.compile(r"\s*(\d{1,9}(?:\.\d+)?)\s*(ms|s|m|h|d)\s*")
@@ -50,7 +51,7 @@ def plain_duration(duration: int) -> str:
 
 def from_datetime(moment: datetime) -> int:
     """A moment with no zone is taken as UTC."""
-    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+    return (moment - (_EPOCH if moment.tzinfo else _ZONELESS_EPOCH)) // _MICROSECOND
 
 
 def parse_iso(text: str) -> int:
@@ -64,4 +65,4 @@ def plain_time(text: str) -> str:
 
 def iso(time: int) -> str:
     digits = "microseconds" if time % MILLISECOND else "milliseconds"
-    return (_EPOCH + time * _MICROSECOND).isoformat(timespec=digits).replace("+00:00", "Z")
+    return (_ZONELESS_EPOCH + time * _MICROSECOND).isoformat("T", digits) + "Z"

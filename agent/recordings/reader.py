@@ -99,7 +99,7 @@ class CsvRecording:
             yield f"  States are words in {listing(sorted(self.worded))}."
 
     def _read(self, spool: Spool) -> WideFile | LongFile:
-        tables = map(wincc.without_footer, read_tables(self._path))
+        tables = map(wincc.without_footer, read_tables(self._path, plain=self._values.plain))
         first = next(tables)
         self._shape = shape = recognise(first)
         kind = LongFile if isinstance(shape, Long) else WideFile

@@ -2,9 +2,9 @@
 
 import csv
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import TextIO
+from math import inf
+from typing import NamedTuple, TextIO
 
 from agent.detection.alerts import Alert
 from agent.detection.monitor import Monitor
@@ -15,12 +15,11 @@ from agent.scans import Block, Integers, rejoin
 from agent.times import iso
 
 
-@dataclass
-class _Scan:
+class _Scan(NamedTuple):
     time: int
     alerts: list[Alert]
-    sensor_scores: list[float] = field(default_factory=list)
-    probabilities: list[float] = field(default_factory=list)
+    sensor_score: float = -inf
+    probability: float = inf
 
 
 def write_scores(
@@ -28,26 +27,19 @@ def write_scores(
 ) -> Blindness:
     """`times` are the recording's own, where its scans were made at others."""
     blindness = Blindness()
-    scored = _scored(monitor, blocks, blindness)
+    scans = _scored(monitor, blocks, blindness)
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(("time", "alarm", "sensor_score", "event_probability", "tags"))
-    for time, group in groupby(_as_of(times, scored) if times else scored, lambda scan: scan.time):
-        scans = list(group)
-        alerts = [alert for scan in scans for alert in scan.alerts]
-        # A sensor alert ranks its tags by evidence, so they go before an event alert's.
-        alerts.sort(key=lambda alert: alert.kind is not Kind.SENSOR)
-        tags = dict.fromkeys(tag for alert in alerts for tag in alert.tags)
-        scores = [score for scan in scans for score in scan.sensor_scores]
-        probabilities = [probability for scan in scans for probability in scan.probabilities]
-        writer.writerow(
-            (
-                iso(time),
-                int(bool(alerts)),
-                f"{max(scores):.6g}" if scores else "",
-                f"{min(probabilities):.6g}" if probabilities else "",
-                as_text(SEVERAL.join(tags)),
-            )
+    writer.writerows(
+        (
+            iso(time),
+            "1" if alerts else "0",
+            f"{score:.6g}" if score > -inf else "",
+            f"{probability:.6g}" if probability < inf else "",
+            _tags(alerts) if alerts else "",
         )
+        for time, alerts, score, probability in _merged(_as_of(times, scans) if times else scans)
+    )
     return blindness
 
 
@@ -55,15 +47,15 @@ def _scored(monitor: Monitor, blocks: Iterable[Block], blindness: Blindness) -> 
     for block in rejoin(blocks):
         outcome = monitor.feed(block)
         blindness.take(block, outcome.verdicts)
-        scans = list(map(_Scan, block.times.tolist(), outcome.open_alerts))
+        scores, probabilities = [-inf] * len(block), [inf] * len(block)
         for verdict in outcome.verdicts:
             if verdict.score is None:
                 continue
             if verdict.detector is Detector.SENSOR:
-                scans[verdict.row].sensor_scores.append(verdict.score)
+                scores[verdict.row] = verdict.score
             elif verdict.detector is Detector.EVENT:
-                scans[verdict.row].probabilities.append(verdict.score)
-        yield from scans
+                probabilities[verdict.row] = min(probabilities[verdict.row], verdict.score)
+        yield from map(_Scan, block.times.tolist(), outcome.open_alerts, scores, probabilities)
 
 
 def _as_of(times: Iterable[Integers], scans: Iterator[_Scan]) -> Iterator[_Scan]:
@@ -71,6 +63,29 @@ def _as_of(times: Iterable[Integers], scans: Iterator[_Scan]) -> Iterator[_Scan]
     last, coming = _Scan(0, []), next(scans, None)
     for time, _ in groupby(time for piece in times for time in piece.tolist()):
         while coming and coming.time <= time:
-            yield replace(coming, time=time, alerts=[])
+            yield coming._replace(time=time, alerts=[])
             last, coming = coming, next(scans, None)
         yield _Scan(time, last.alerts)
+
+
+def _merged(scans: Iterator[_Scan]) -> Iterator[_Scan]:
+    """Those of one time, as the worst of them."""
+    if (held := next(scans, None)) is None:
+        return
+    for scan in scans:
+        if scan.time == held.time:
+            worst = (
+                max(held.sensor_score, scan.sensor_score),
+                min(held.probability, scan.probability),
+            )
+            held = _Scan(held.time, held.alerts + scan.alerts, *worst)
+        else:
+            yield held
+            held = scan
+    yield held
+
+
+def _tags(alerts: list[Alert]) -> str:
+    """A sensor alert ranks its tags by evidence, so they go before an event alert's."""
+    ranked = sorted(alerts, key=lambda alert: alert.kind is not Kind.SENSOR)
+    return as_text(SEVERAL.join(dict.fromkeys(tag for alert in ranked for tag in alert.tags)))

@@ -32,6 +32,10 @@ class Separators:
                     self._sure[sign].add(column)
                     signs.remove(sign)
 
+    def is_settled(self, column: str) -> bool:
+        """Whether more numbers with a point in this column could tell nothing new."""
+        return bool(self._sure["."]) and (column, ".") in self._first
+
     def refuse_grouped(self, table: Table, column: str, cells: Sequence[str], cell: str) -> None:
         if _GROUPED.fullmatch(cell):
             raise _error(table, cells.index(cell), column, cell)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent.recordings import wincc
+from agent.recordings.header import TIME_NAME
 from agent.recordings.qualities import are_qualities, is_a_doubt
-from agent.recordings.table import TIME_NAME, Table
+from agent.recordings.table import Table
 
 _TAG = re.compile(r"(var|tag|point|item)[ _]?(name|path)?|name|path", re.IGNORECASE)
 _VALUE = re.compile(r"(var|tag|float|int|string)?[ _]?val(ue)?", re.IGNORECASE)

@@ -3,26 +3,22 @@
 import csv
 import gzip
 import io
-import re
 import zlib
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from agent.errors import UserError, listing
-from agent.recordings.cells import from_text
+import numpy as np
 
-HEAD_LINES = 60  # among which the header is looked for
+from agent.errors import UserError
+from agent.recordings.header import HEAD_LINES, column_names, find_header
+from agent.scans import Floats
+
 LONGEST_LINE = 2**20
 CELLS_AT_ONCE = 200_000
-DELIMITERS = "\t;,|"  # a comma may be a decimal sign, and | joins events, so those come last
-
-TIME_NAME = re.compile(r"(date[ _/]?)?time([ _]?(stamp|string))?|t_stamp|date", re.IGNORECASE)
-_DATA = re.compile(r"[-+\d\s.,/]*|.*\d:\d\d.*")
 
 
 @dataclass(frozen=True)
@@ -31,7 +27,8 @@ class Table:
     delimiter: str
     columns: dict[str, tuple[str, ...]]
     lines: list[int]  # the file's line for each row
-    progress: float  # the share of the file that has been read
+    numbers: dict[str, Floats] = field(default_factory=dict)  # columns that are not kept as text
+    progress: float = 0  # the share of the file that has been read
 
     def error(self, row: int, message: str) -> UserError:
         return UserError(f"{self.path}, line {self.lines[row]}: {message}")
@@ -41,7 +38,8 @@ class Table:
             return self
         columns = {name: tuple(cells[row] for row in rows) for name, cells in self.columns.items()}
         lines = [self.lines[row] for row in rows]
-        return Table(self.path, self.delimiter, columns, lines, self.progress)
+        numbers = {name: values[rows] for name, values in self.numbers.items()}
+        return replace(self, columns=columns, lines=lines, numbers=numbers)
 
 
 def read_table(path: Path, ragged: bool = False) -> Table:
@@ -52,30 +50,82 @@ def read_table(path: Path, ragged: bool = False) -> Table:
     return first
 
 
-def read_tables(path: Path, ragged: bool = False, cells: int = CELLS_AT_ONCE) -> Iterator[Table]:
-    """At least one. A ragged file, as people type one, may leave out a row's last cells."""
-    size = path.stat().st_size
+def read_tables(
+    path: Path, ragged: bool = False, cells: int = CELLS_AT_ONCE, plain: Container[str] = ()
+) -> Iterator[Table]:
+    """At least one. A ragged file, as people type one, may leave out a row's last cells.
+
+    `plain` names the columns that are likely to hold only numbers, and may change between tables.
+    """
+    size, count = max(path.stat().st_size, 1), 0
     with _explained(path), path.open("rb") as raw, _as_text(raw, path) as file:
-        lines = _lines(file, path)
-        head = list(islice(lines, HEAD_LINES))
-        delimiter, titles = _find_header(head)
-        reader = csv.reader(
-            chain(head[titles:], lines), delimiter=delimiter, skipinitialspace=True, strict=True
-        )
-        try:
-            header = next(reader, [])
-            names, count = _names(header, path), 0
-            size_of_piece = max(cells // max(len(names), 1), HEAD_LINES)
-            while piece := {reader.line_num + titles: r for r in islice(reader, size_of_piece)}:  # noqa: B035
-                _tidy(piece, header, len(names), ragged, path)
-                if piece:
-                    columns = dict(zip(names, zip(*piece.values(), strict=False), strict=False))
-                    yield Table(path, delimiter, columns, list(piece), raw.tell() / max(size, 1))
-                    count += 1
-        except csv.Error as error:
-            raise UserError(f"{path}, line {reader.line_num + titles}: {error}") from error
+        rows = _Rows(_lines(file, path), path, ragged)
+        while piece := list(islice(rows.lines, max(cells // max(len(rows.names), 1), HEAD_LINES))):
+            table = rows.as_numbers(piece, plain) or rows.as_text(piece)
+            if table.lines:
+                yield replace(table, progress=raw.tell() / size)
+                count += 1
     if not count:
         raise UserError(f"{path} needs a header row and at least one row of data.")
+
+
+class _Rows:
+    """Makes tables of the lines under the header, which must be given in order."""
+
+    def __init__(self, lines: Iterator[str], path: Path, ragged: bool) -> None:
+        self._path, self._ragged = path, ragged
+        head = list(islice(lines, HEAD_LINES))
+        self._delimiter, self._read = find_header(head)
+        self.lines = chain(head[self._read :], lines)
+        self._header = next(iter(self._split(list(islice(self.lines, 1))).values()), [])
+        self.names = column_names(self._header, path)
+
+    def as_text(self, piece: list[str]) -> Table:
+        rows = self._split(piece)
+        _tidy(rows, self._header, len(self.names), self._ragged, self._path)
+        columns = dict(zip(self.names, zip(*rows.values(), strict=False), strict=False))
+        return Table(self._path, self._delimiter, columns, list(rows))
+
+    def as_numbers(self, piece: list[str], plain: Container[str]) -> Table | None:
+        """Four times as quick, but only for whole, unquoted rows whose plain columns are so."""
+        kinds = [float if name in plain else object for name in self.names]
+        text = "".join(piece)
+        if float not in kinds or '"' in text or not text.strip():
+            return None
+        kinds += [object] * (len(self._header) - len(kinds))
+        try:
+            rows = np.loadtxt(piece, [("", k) for k in kinds], None, self._delimiter, ndmin=1)
+        except ValueError:
+            return None
+        fields = [rows[name] for name in rows.dtype.names or ()]
+        named = dict(zip(self.names, fields, strict=False))
+        columns = {
+            name: tuple([cell.lstrip(" ") for cell in cells.tolist()])
+            for name, cells in named.items()
+            if name not in plain
+        }
+        is_spilt = any("".join(spare.tolist()).strip() for spare in fields[len(self.names) :])
+        has_header = any(name in cells for name, cells in columns.items() if name)
+        if len(rows) < len(piece) or is_spilt or has_header:
+            return None
+        self._read += len(piece)
+        lines = list(range(self._read - len(piece) + 1, self._read + 1))
+        numbers = {name: cells for name, cells in named.items() if name in plain}
+        return Table(self._path, self._delimiter, columns, lines, numbers)
+
+    def _split(self, piece: list[str]) -> dict[int, list[str]]:
+        """By the line on which each row ends. A quoted cell may run on past the piece."""
+        lines, rows = chain(piece, self.lines), {}
+        reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
+        try:
+            while reader.line_num < len(piece):
+                row = next(reader)
+                rows[self._read + reader.line_num] = row
+        except csv.Error as error:
+            line = self._read + reader.line_num
+            raise UserError(f"{self._path}, line {line}: {error}") from error
+        self._read += reader.line_num
+        return rows
 
 
 def _as_text(raw: BinaryIO, path: Path) -> TextIO:
@@ -98,40 +148,6 @@ def _lines(file: TextIO, path: Path) -> Iterator[str]:
         if len(line) == LONGEST_LINE:
             raise UserError(f"{path} has a line of over {LONGEST_LINE:,} characters")
         yield line
-
-
-def _find_header(head: list[str]) -> tuple[str, int]:
-    """The delimiter, and how many lines of title come first. The header has the most names."""
-
-    def split(lines: Iterable[str], delimiter: str) -> list[list[str]]:
-        return [next(csv.reader([line[:100_000]], delimiter=delimiter), []) for line in lines]
-
-    def splits_most(delimiter: str) -> bool:
-        widths = [len(row) for row in split(filter(str.strip, head), delimiter)]
-        return bool(widths) and widths[-1] > 1 and sum(width > 1 for width in widths) > 1
-
-    def merit(row: list[str]) -> tuple[bool, int]:
-        names = {cell.strip() for cell in row if not _DATA.fullmatch(cell)}
-        return len(row) >= usual_width and any(map(TIME_NAME.fullmatch, names)), len(names)
-
-    delimiter = next(filter(splits_most, DELIMITERS), ",")
-    rows = split(head, delimiter)
-    filled = Counter(sum(map(bool, row)) for row in rows if any(row))
-    usual_width = filled.most_common(1)[0][0] if filled else 0
-    return delimiter, max(range(len(rows)), key=lambda line: merit(rows[line]), default=0)
-
-
-def _names(header: list[str], path: Path) -> list[str]:
-    names = [" ".join(from_text(name.strip()).splitlines()) for name in header]
-    while names and not names[-1]:
-        names.pop()
-    # Some exports follow each tag with a column that is just called Quality.
-    qualities = [place for place, name in enumerate(names) if name.lower() == "quality"]
-    for place in qualities if len(qualities) > 1 else ():
-        names[place] = f"{names[place - 1]} quality"
-    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise UserError(f"{path}: more than one column is named {listing(repeated)}. Rename them.")
-    return names
 
 
 def _tidy(

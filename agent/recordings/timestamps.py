@@ -27,6 +27,7 @@ _DATE_AND_TIME = re.compile(
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _SPREADSHEET_DAYS = 36_526, 55_000  # the years 2000 to 2050
 _UNITS = SECOND, MILLISECOND, 1, 0.001
+_LATEST = from_datetime(datetime.max)
 _LARGEST_SECONDS = 1e11  # larger numbers count a smaller unit
 
 
@@ -158,6 +159,6 @@ def _from_number(cell: str, unit: float) -> int:
     # The two parts apart, because a float has too few digits for both.
     whole, _, fraction = cell.replace(",", ".").partition(".")
     time = int(int(whole) * unit) + round(float(f"0.{fraction}") * unit)
-    if not 0 <= time <= from_datetime(datetime.max):
+    if not 0 <= time <= _LATEST:
         raise ValueError(cell)
     return time

@@ -22,6 +22,17 @@ class ValueReader:
     def __init__(self) -> None:
         self.words = Words()
         self.separators = Separators()
+        self._mixed_last: set[str] = set()
+        self.plain: set[str] = set()  # columns whose text was of no interest in the last table
+
+    def column(self, table: Table, name: str) -> tuple[Floats, list[tuple[int, float]]]:
+        if name in table.numbers:
+            return _bounded(table.numbers[name]), []
+        values, passed = self.numbers(table, name, table.columns[name])
+        self.plain.discard(name)
+        if name not in self._mixed_last and self.separators.is_settled(name):
+            self.plain.add(name)
+        return values, passed
 
     def numbers(
         self, table: Table, column: str, cells: Sequence[str]
@@ -31,8 +42,10 @@ class ValueReader:
         try:
             values = np.array(cells, np.float64)
         except ValueError:
+            self._mixed_last.add(column)
             return self._mixed(table, column, cells)
-        return np.where(np.abs(values) < LARGEST, values, np.nan), []
+        self._mixed_last.discard(column)
+        return _bounded(values), []
 
     def events(self, cells: Sequence[str]) -> list[tuple[int, float]]:
         # A spreadsheet may have saved the code 3 as 3.0.
@@ -68,3 +81,7 @@ class ValueReader:
         if math.isnan(value):
             return self.words.state_code(text)
         return value if abs(value) < LARGEST else math.nan
+
+
+def _bounded(values: Floats) -> Floats:
+    return np.where(np.abs(values) < LARGEST, values, np.nan)

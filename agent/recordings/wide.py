@@ -50,7 +50,7 @@ class WideFile:
             if self._logs[column]:
                 passed = self._reader.events(table.columns[name])
             else:
-                values[:, column], passed = self._reader.numbers(table, name, table.columns[name])
+                values[:, column], passed = self._reader.column(table, name)
             if quality := self._shape.qualities.get(name):
                 values[self._qualities.are_bad(table, quality), column] = np.nan
             entries += ((row, column, value) for row, value in passed)
