@@ -99,7 +99,7 @@ class Block:
 
     def why_missing(self, row: int, tags: Collection[str]) -> str | None:
         """Which of the tags have no good value in a scan, and why."""
-        bad = [c for c in np.flatnonzero(self.quality[row]).tolist() if self.tags[c] in tags]
+        bad = [c for c in self.quality[row].nonzero()[0].tolist() if self.tags[c] in tags]
         if not bad:
             return None
         why = _WHY_NOT_GOOD[self.quality[row, bad].max()]

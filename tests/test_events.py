@@ -217,9 +217,7 @@ def test_a_random_automaton_is_learnt_to_within_three_percent(name):
     numbers = np.array([int(event[1:]) + 1 for event in events])
     walker = Walker(learn_automaton(np.append(numbers[:-1_000], 0), 1), numbers.max())
     learnt = [
-        walker.probabilities(walker.walk(numbers[end - CONTEXT : end].tolist()), 0.1)[
-            numbers[end] - 1
-        ]
+        walker.probability(walker.walk(numbers[end - CONTEXT : end].tolist()), numbers[end], 0.1)
         for end in range(len(numbers) - 1_000, len(numbers))
     ]
     true = list(true_probabilities(load_scenario(name).automaton, events))[-1_000:]

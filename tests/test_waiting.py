@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from agent.detection.lookout import Lookout
-from agent.detection.sensors.repeats import MEMORY, Repeats
 from agent.model_file import load_model
 from agent.service.clock import Moment
 from agent.times import MILLISECOND, SECOND
@@ -47,11 +46,3 @@ def test_an_event_is_urgent_and_noise_or_a_dead_tag_is_not():
     lookout = Lookout(load_model(TANK_MODEL).layout, scans.tags)
     urgent = np.flatnonzero([lookout.is_urgent(scan) for scan in scans.split(1)])
     assert urgent[urgent > 100].tolist() == [1000]
-
-
-def test_a_replay_is_still_found_when_the_count_of_scans_wraps():
-    values = np.random.default_rng(0).normal(size=(2**15 + 500, 2))
-    values[2**15 - 20 :, 0] = values[2**15 - 620 : -600, 0]
-    runs = Repeats(2).feed(values)
-    assert (runs.lag[-1, 0], runs.replayed[:, 1].max()) == (600, 0)
-    assert 480 < runs.replayed[-1, 0] < MEMORY

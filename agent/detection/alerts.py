@@ -52,6 +52,11 @@ class Episodes:
         self._findings: tuple[Finding, ...] = ()
         self.open: Alert | None = None
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether a scan without findings would change nothing."""
+        return not (self.open or self._anomalous)
+
     def resume(self, alert: Alert | None, grace: int = 0) -> None:
         """Go on with an alert that another opened, or with none. Unless something is found
         again, it stays open for `grace` scans more than usual."""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from math import inf
 from operator import attrgetter
 
@@ -66,13 +67,15 @@ class Monitor:
     def feed(self, block: Block) -> Outcome:
         judged = [detector.judge(block) for detector, _ in self._parts]
         findings = [_by_row(each.verdicts, self._labels) for each in judged]
+        verdicts = sorted(chain(*(each.verdicts for each in judged)), key=attrgetter("row"))
+        if not any(findings) and all(episodes.is_idle for _, episodes in self._parts):
+            return Outcome(verdicts, [], [[]] * len(block))
         changes, open_alerts = [], []
         for row, time in enumerate(block.times.tolist()):
             for (_, episodes), each, found in zip(self._parts, judged, findings, strict=True):
                 if change := episodes.step(time, found.get(row, ()), each.calm[row]):
                     changes.append(change)
             open_alerts.append(self.open_alerts)
-        verdicts = sorted((v for each in judged for v in each.verdicts), key=attrgetter("row"))
         return Outcome(verdicts, changes, open_alerts)
 
 

@@ -29,8 +29,9 @@ class Product:
         model = load_model(self._model).events
         assert model and "".join(event.value for event in model.limits.vocabulary) == EVENTS
         forecaster = Forecaster(model)
-        pasts = map(tuple, contexts(events).tolist())
-        return np.array([forecaster.forecast(past, forecaster.walker.walk(past)) for past in pasts])
+        pasts = [(tuple(past), forecaster.walker.walk(past)) for past in contexts(events).tolist()]
+        numbers = forecaster.numbers.values()
+        return np.array([[forecaster.probability(*past, n) for n in numbers] for past in pasts])
 
     def _recording(self, events: str) -> Path:
         path = self._model.with_suffix(".csv")

@@ -14,7 +14,7 @@ from pyod.models import hbos, loda, pca
 from agent.detection.events.forecast import Forecaster
 from agent.detection.events.order import Order
 from agent.detection.events.stream import CONTEXT, EventStream
-from agent.detection.runtime import Network
+from agent.detection.runtime import RowNetwork
 from agent.detection.sensors.detector import SensorDetector
 from agent.detection.sensors.scoring import Scorer
 from agent.detection.settings import Settings
@@ -85,7 +85,7 @@ def _events(name: str) -> Iterator[tuple[str, float, str, float]]:
     )
     yield (
         "Its network alone, with nothing remembered",
-        _microseconds(Network(model.events.graph), contexts),
+        _microseconds(RowNetwork(model.events.graph), [tuple(row.tolist()) for (row,) in contexts]),
         "Eager PyTorch",
         theirs,
     )

@@ -6,7 +6,7 @@ from agent.detection.events.stream import FOREVER, Burst, EventStream
 from agent.detection.layout import Event, Layout
 from agent.scans import Block
 
-SCANS_AT_ONCE = 8_192
+SCANS_IN_A_PASS = 8_192
 
 
 def bursts_of(layout: Layout, machines: Sequence[Sequence[str]], run: Block) -> Iterator[Burst]:
@@ -14,11 +14,11 @@ def bursts_of(layout: Layout, machines: Sequence[Sequence[str]], run: Block) -> 
     stream = EventStream(layout, machines)
     queues: dict[object, list[list[Event]]] = {}
     states: dict[object, dict[str, str]] = {}
-    for number, block in enumerate(run.split(SCANS_AT_ONCE)):
+    for number, block in enumerate(run.split(SCANS_IN_A_PASS)):
         for row, time, machine, events, blind, unseen, now in stream.feed(block):
             events = queues.setdefault(tuple(map(tuple, events)), events)
             now = states.setdefault(tuple(now.items()), now)
-            yield Burst(number * SCANS_AT_ONCE + row, time, machine, events, blind, unseen, now)
+            yield Burst(number * SCANS_IN_A_PASS + row, time, machine, events, blind, unseen, now)
 
 
 def closing(run: Block, machines: int) -> list[Burst]:

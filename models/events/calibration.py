@@ -38,7 +38,7 @@ def choose_blend(graph: bytes, walker: Walker, rows: Integers) -> tuple[Blend, F
 
     @cache
     def counted(states: States, event: int) -> list[float]:
-        return [walker.probabilities(states, novelty)[event] for novelty in NOVELTIES]
+        return [walker.probability(states, event + 1, novelty) for novelty in NOVELTIES]
 
     places = map(walker.walk, rows[:, :-1].tolist())
     by_novelty = np.array(list(map(counted, places, came.tolist()))).T

@@ -1,14 +1,14 @@
 """How long a machine, and each of its tags, may wait."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from agent.detection.events.model import Timing, Wait
 from agent.detection.events.stream import Burst
-from agent.detection.events.timing import Stopwatch, endings
+from agent.detection.events.timing import Stopwatch
 from agent.detection.layout import Layout, TagKind
 from agent.scans import Floats
 from agent.times import SECOND
@@ -50,7 +50,7 @@ def _fit(layout: Layout, tags: Steps, quickest: int, runs: Sequence[list[Burst]]
         watch = Stopwatch(tags, quickest)
         for burst in bursts:
             for lap in watch.take(burst):
-                for after in endings(lap.after):
+                for after in _endings(lap.after):
                     (ended if lap.step else cut_short)[after].append(lap.wait)
                     if lap.step and after:
                         by_next[*after, lap.step].append(lap.wait)
@@ -100,7 +100,12 @@ def _tighter(
     kept: dict[Steps, Wait] = {}
     for steps in sorted((s for s in waits if len(waits[s]) >= LEAST_SAMPLES), key=len):
         wait = bound(steps)
-        general = min((slack(kept[e]) for e in endings(steps) if e in kept), default=np.inf)
+        general = min((slack(kept[e]) for e in _endings(steps) if e in kept), default=np.inf)
         if WORTH_KEEPING * slack(wait) < general:
             kept[steps] = wait
     return tuple(kept.values())
+
+
+def _endings(steps: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """From none of the steps to all of them."""
+    return (steps[start:] for start in range(len(steps), -1, -1))

@@ -56,7 +56,7 @@ def fit_sensors(
     baseline = fit_baseline(values[:cut], regressors[:cut], levels, counters, final.modes)
     inputs = Inputs(values, np.ones(len(values), bool), values, regressors)
     _, residuals, echoes = Predictor(baseline, levels, layout.interval).feed(inputs)
-    residuals[:-1][echoes[1:]] = 0  # as the evidence will have it once a glitch is forgotten
+    residuals[[row - 1 for row in echoes]] = 0  # as the evidence has it once a glitch is forgotten
     tag_limits = fit_tag_limits(layout, baseline, values, steps, residuals, cut)
     if sum(map(len, early + late)) < sum(map(len, split.whole)):
         tag_limits = replace(tag_limits, seen=_extremes(layout, split))

@@ -62,14 +62,10 @@ class EventDetector:
         self._tags = {tag for machine in machines for tag in machine.tags}
         self._guards = Guards(model.limits.guards, settings.lenience)
         self._due = [checks.due for checks in self._checks]
+        self.due = min(self._due)
         self._is_heard = settings.is_heard
         self._scans = 0
         self._unsettled: dict[int, tuple[int, int]] = {}  # until these counts of events and scans
-
-    @property
-    def due(self) -> float:
-        """From when something is amiss, unless an event comes first."""
-        return min(self._due)
 
     def judge(self, block: Block) -> Judged:
         self._guards.feed(block)
@@ -77,17 +73,15 @@ class EventDetector:
         for burst in self._stream.feed(block):
             bursts[burst.row].append(burst)
 
-        judged = Judged([], [])
+        judged = Judged([], [Calm.SETTLED] * len(block))
         for row, time in enumerate(block.times.tolist()):
             self._scans += 1
             if row in bursts and (why := block.why_missing(row, self._tags)):
                 judged.verdicts.append(Verdict(row, time, Detector.EVENT, None, reason=why))
             if row in bursts or time > self.due:
                 judged.verdicts.extend(self._judge_scan(row, time, bursts.get(row, [])))
-            for machine, (events, scans) in list(self._unsettled.items()):
-                if self._checks[machine].events >= events or self._scans >= scans:
-                    del self._unsettled[machine]
-            judged.calm.append(Calm.UNSETTLED if self._unsettled else Calm.SETTLED)
+            if self._unsettled and not self._settle():
+                judged.calm[row] = Calm.UNSETTLED
         return judged
 
     def _judge_scan(self, row: int, time: int, bursts: list[Burst]) -> list[Verdict]:
@@ -98,6 +92,7 @@ class EventDetector:
             ordered = checks.order.judge(burst)
             broken = list(filter(self._is_heard, (*self._guards.take(burst), *checks.take(burst))))
             self._due[burst.machine] = checks.due
+            self.due = min(self._due)
             if broken or any(verdict.anomalous for verdict in ordered):
                 self._unsettle(burst.machine)
             verdicts += ordered
@@ -110,6 +105,13 @@ class EventDetector:
         if findings:
             verdicts.append(Verdict(row, time, Detector.RULE, len(findings), tuple(findings)))
         return verdicts
+
+    def _settle(self) -> bool:
+        """Returns whether every machine has."""
+        for machine, (events, scans) in list(self._unsettled.items()):
+            if self._checks[machine].events >= events or self._scans >= scans:
+                del self._unsettled[machine]
+        return not self._unsettled
 
     def _unsettle(self, machine: int) -> None:
         events = self._checks[machine].events

@@ -4,12 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
-import numpy as np
-
 from agent.detection.events.model import Automaton, EventModel
 from agent.detection.events.stream import CONTEXT, UNKNOWN
-from agent.detection.runtime import Network
-from agent.scans import Floats
+from agent.detection.runtime import RowNetwork
 
 Context = tuple[int, ...]  # the numbers of the last events
 States = tuple[int, ...]  # where the last event alone leads, the last two, and so on
@@ -21,17 +18,18 @@ CONTEXTS_REMEMBERED = 256  # machines work in cycles, so the same contexts keep 
 class Walker:
     def __init__(self, automaton: Automaton, kinds: int) -> None:
         self._kinds = kinds
-        self._targets: dict[tuple[int, int], int] = {}
+        self._targets: dict[int, dict[int, int]] = defaultdict(dict)  # by event and state
         self.exits: dict[int, dict[int, float]] = defaultdict(dict)  # counts, by state and event
+        sources = set(automaton.sources.tolist()) - {0}
         columns = (automaton.sources, automaton.events, automaton.targets, automaton.counts)
         for source, event, target, count in zip(*(c.tolist() for c in columns), strict=True):
             self.exits[source][event] = count
-            if target:
-                self._targets[source, event] = target
+            if target in sources:
+                self._targets[event][source] = target
+        self.visits = {state: sum(exits.values()) for state, exits in self.exits.items()}
 
     def step(self, states: States, event: int) -> States:
-        targets = (self._targets.get((state, event)) for state in (0, *states))
-        return tuple(target for target in targets if target in self.exits)
+        return tuple(filter(None, map(self._targets[event].get, (0, *states))))
 
     def walk(self, context: Iterable[int]) -> States:
         states: States = ()
@@ -39,21 +37,16 @@ class Walker:
             states = self.step(states, event)
         return states
 
-    def probabilities(self, states: States, novelty: float) -> Floats:
+    def probability(self, states: States, event: int, novelty: float) -> float:
         """The mean of the better-informed half of the states, as any one may be mistaken."""
-        plain = self._smoothed(states[:1], np.full(self._kinds, 1 / self._kinds), novelty)
-        return self._smoothed(states[len(states) // 2 :], plain, novelty)
+        plain = self._smoothed(states[:1], event, 1 / self._kinds, novelty)
+        return self._smoothed(states[len(states) // 2 :], event, plain, novelty)
 
-    def _smoothed(self, states: States, fallback: Floats, novelty: float) -> Floats:
-        shares: dict[int, float] = defaultdict(float)
+    def _smoothed(self, states: States, event: int, fallback: float, novelty: float) -> float:
+        total, prior = 0.0, novelty * fallback
         for state in states:
-            exits = self.exits[state]
-            visits = (sum(exits.values()) + novelty) * len(states)
-            for event, count in exits.items():
-                shares[event - 1] += count / visits
-        probabilities = fallback * (1 - sum(shares.values()))
-        probabilities[list(shares)] += list(shares.values())
-        return probabilities
+            total += (self.exits[state].get(event, 0) + prior) / (self.visits[state] + novelty)
+        return total / len(states) if states else fallback
 
 
 class Forecaster:
@@ -61,14 +54,10 @@ class Forecaster:
         self.vocabulary = model.limits.vocabulary
         self.numbers = {event: number for number, event in enumerate(self.vocabulary, 1)}
         self.walker = Walker(model.automaton, len(self.vocabulary))
-        self._network = Network(model.graph)
-        self._blend = model.limits.blend
-        self.forecast = lru_cache(CONTEXTS_REMEMBERED)(self._forecast)
+        self._network = lru_cache(CONTEXTS_REMEMBERED)(RowNetwork(model.graph))
+        self._share, self._novelty = model.limits.blend.network_share, model.limits.blend.novelty
 
-    def _forecast(self, context: Context, states: States) -> Floats:
-        """Event number n has place n - 1."""
-        share = self._blend.network_share
-        learnt = self._network(np.array([context], np.int64))[0]
-        counted = self.walker.probabilities(states, self._blend.novelty)
-        blended: Floats = share * learnt + (1 - share) * counted
-        return blended
+    def probability(self, context: Context, states: States, event: int) -> float:
+        learnt = self._network(context)[event - 1]
+        counted = self.walker.probability(states, event, self._novelty)
+        return self._share * learnt + (1 - self._share) * counted

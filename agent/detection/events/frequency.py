@@ -60,9 +60,8 @@ class Frequencies:
         """The deepest state knows the choice best; the shallowest pools many that are rare."""
         self._events += 1
         for state in {*self._states[:1], *self._states[-1:]}:
-            exits = self._walker.exits[state]
-            visits = sum(exits.values())
-            for event, count in exits.items():
+            visits = self._walker.visits[state]
+            for event, count in self._walker.exits[state].items():
                 usual = count / visits
                 if count * (1 - usual) >= LEAST_VARIANCE:
                     self._update((state, event), event == came, usual)
@@ -70,7 +69,9 @@ class Frequencies:
             del self._raised[key], self._tests[key]
 
     def _update(self, key: tuple[int, int], taken: bool, usual: float) -> None:
-        test = self._tests.setdefault(key, _Test(self._events))
+        if not (taken or key in self._tests):
+            return  # its evidence is 0, and would stay so
+        test = self._tests.get(key) or self._tests.setdefault(key, _Test(self._events))
         test.evidence += taken * log(ODDS) - log(1 + (ODDS - 1) * usual)
         test.evidence = min(test.evidence, MOST_REMEMBERED * self._limit)
         test.visits += 1

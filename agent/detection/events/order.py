@@ -49,35 +49,35 @@ class Order:
         """With no events before it, go by whether another of the scan's may follow it."""
         if number == UNKNOWN:
             return 0.0
-        forecast, walker = self._forecaster.forecast, self._forecaster.walker
         if self._context != NO_CONTEXT:
-            return float(forecast(self._context, self._states)[number - 1])
-        following = forecast((*NO_CONTEXT[1:], number), walker.step((), number))
-        return float(sum(following[head - 1] for head in heads if head not in (number, UNKNOWN)))
+            return self._chance(number)
+        after = (*NO_CONTEXT[1:], number), self._forecaster.walker.step((), number)
+        others = (head for head in heads if head not in (number, UNKNOWN))
+        return sum(self._forecaster.probability(*after, head) for head in others)
 
     def _judge(self, event: Event, burst: Burst) -> Verdict:
-        verdict = Verdict(burst.row, burst.time, Detector.EVENT, None, event=str(event))
         number = self._forecaster.numbers.get(event, UNKNOWN)
         if event.value == LOST or burst.blind:
             self._forget()
         if event.value == LOST:
-            return verdict._replace(reason="events were lost")
+            return _unscored(event, burst, "events were lost")
         if number != UNKNOWN and self._context == NO_CONTEXT:
             self._remember(number)
-            return verdict._replace(reason="the events before it are not known")
+            return _unscored(event, burst, "the events before it are not known")
 
-        probability = self._probability(event)
+        probability = self._machine.newcomers if number == UNKNOWN else self._chance(number)
         excused = self._context[0] == UNKNOWN and self._has_followed(number)
-        anomalous = not probability or (probability < self._threshold and not excused)
-        findings = (self._finding(event, probability),) if anomalous else ()
-        if not all(map(self._settings.is_heard, findings)):
-            self._forget()
-            return verdict._replace(reason="a muted tag may be the cause")
+        findings: tuple[Finding, ...] = ()
+        if not probability or (probability < self._threshold and not excused):
+            findings = (self._finding(event, probability),)
+            if not self._settings.is_heard(findings[0]):
+                self._forget()
+                return _unscored(event, burst, "a muted tag may be the cause")
         # After a break in the sequence, what came before says nothing about what comes next.
         if number == UNKNOWN or (probability < self._machine.threshold and not excused):
             self._forget()
         self._remember(number)
-        return verdict._replace(score=probability, findings=findings)
+        return Verdict(burst.row, burst.time, Detector.EVENT, probability, findings, str(event))
 
     def _has_followed(self, number: int) -> bool:
         """A short context fits many states of a large plant, so a legal event may be unlikely."""
@@ -90,17 +90,14 @@ class Order:
         self._context = (*self._context[1:], number)
         self._states = self._forecaster.walker.step(self._states, number)
 
-    def _probability(self, event: Event) -> float:
-        if number := self._forecaster.numbers.get(event):
-            return float(self._forecaster.forecast(self._context, self._states)[number - 1])
-        return self._machine.newcomers
+    def _chance(self, number: int) -> float:
+        return self._forecaster.probability(self._context, self._states, number)
 
     def _expected(self) -> list[tuple[Event, float]]:
         if self._context == NO_CONTEXT:
             return []
-        chances = self._forecaster.forecast(self._context, self._states)
-        pairs = zip(self._forecaster.vocabulary, chances.tolist(), strict=True)
-        own = (pair for pair in pairs if pair[0].tag in self._machine.tags)
+        numbered = self._forecaster.numbers.items()
+        own = ((e, self._chance(number)) for e, number in numbered if e.tag in self._machine.tags)
         best, *others = nlargest(EXPECTED_SHOWN, own, itemgetter(1))
         return [best, *(pair for pair in others if pair[1] >= EXPECTED_FROM)]
 
@@ -117,3 +114,7 @@ class Order:
             "expected": {str(other): chance for other, chance in expected},
         }
         return Finding(str(event), (event.tag, *(e.tag for e, _ in expected)), text, details)
+
+
+def _unscored(event: Event, burst: Burst, reason: str) -> Verdict:
+    return Verdict(burst.row, burst.time, Detector.EVENT, None, event=str(event), reason=reason)

@@ -58,7 +58,7 @@ class _Scan(NamedTuple):
 class EventStream:
     def __init__(self, layout: Layout, machines: Sequence[Sequence[str]]) -> None:
         self._tags = [tag for machine in machines for tag in machine]
-        self._machine_of = [number for number, machine in enumerate(machines) for _ in machine]
+        self._machine_of = np.repeat(range(len(machines)), list(map(len, machines)))
         self._columns = [[self._tags.index(tag) for tag in machine] for machine in machines]
         self._logs = set(layout.names(TagKind.LOG))
         self._on_events = layout.on_events
@@ -68,19 +68,21 @@ class EventStream:
 
     def feed(self, block: Block) -> Iterator[Burst]:
         """A burst for each scan in which a machine has events or is out of sight."""
-        now, before, elapsed, gaps = self._steps.feed(block)
+        series, elapsed, gaps = self._steps.feed(block)
+        now, before = series[1:], series[:-1]
         if self._on_events:
             gaps = elapsed < 0
         stirred = (now != before) | gaps[:, None]
-        if not (block.entries or stirred.any()):
+        if not (block.entries or np.count_nonzero(stirred)):
             return
         entries: dict[tuple[int, str], list[str]] = defaultdict(list)
         for row, tag, value in block.entries:
             if tag in self._tags:
                 entries[row, tag].append(value)
                 stirred[row, self._tags.index(tag)] = True
-        places = {(row, self._machine_of[column]) for row, column in np.argwhere(stirred).tolist()}
-        for row, machine in sorted(places):
+        rows, columns = stirred.nonzero()
+        places = zip(rows.tolist(), self._machine_of[columns].tolist(), strict=True)
+        for row, machine in dict.fromkeys(places):
             step = int(elapsed[row]) if elapsed[row] >= 0 else FOREVER
             values = now[row].tolist(), before[row].tolist()
             scan = _Scan(row, int(block.times[row]), *values, step, bool(gaps[row]))

@@ -43,11 +43,6 @@ class Stopwatch:
             self._exact = not burst.unseen
 
 
-def endings(steps: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    """From none of the steps to all of them."""
-    return (steps[start:] for start in range(len(steps), -1, -1))
-
-
 class Timer:
     def __init__(self, timing: Timing, lenience: float) -> None:
         self.tags = timing.tags
@@ -101,8 +96,9 @@ class Timer:
 
 
 def _most_specific(waits: Mapping[tuple[str, ...], Wait], steps: tuple[str, ...]) -> Wait | None:
-    known = [waits[ending] for ending in endings(steps) if ending in waits]
-    return known[-1] if known else None
+    while steps and steps not in waits:
+        steps = steps[1:]
+    return waits.get(steps)
 
 
 def _in_seconds(observed: int, expected: int) -> dict[str, float]:

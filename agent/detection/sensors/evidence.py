@@ -1,14 +1,23 @@
 """Residuals, accumulated: a quick average for jumps, and a slow one for small offsets."""
 
+from collections.abc import Collection
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
-from agent.scans import Flags, Floats
+from agent.scans import Floats
 
 QUICK, SLOW, FULL = range(3)
 WEIGHTS = (0.2, 0.02)  # of the newest residual in the quick and the slow average
 MOST_REMEMBERED = 1.1  # of the limit
 TO_SIGMAS = 5.0  # about what a limit is in standard deviations
+_AT_ONCE = 32
+
+_WEIGHTS = np.array(WEIGHTS)[[QUICK, SLOW, QUICK], None]
+_KEPT = 1 - _WEIGHTS
+_KEPT_AFTER = _KEPT ** np.arange(1, _AT_ONCE + 1)[:, None, None]
+_MOST = np.array([[MOST_REMEMBERED], [MOST_REMEMBERED], [np.inf]])
 
 
 class Evidence:
@@ -20,26 +29,35 @@ class Evidence:
     """
 
     def __init__(self, limits: Floats) -> None:
-        weights = np.array(WEIGHTS)[[QUICK, SLOW, QUICK], None]
-        self._gains = weights / limits[[QUICK, SLOW, QUICK]]
-        self._kept = 1 - weights
-        self._most = np.array([[MOST_REMEMBERED], [MOST_REMEMBERED], [np.inf]])
+        self._gains = _WEIGHTS / limits[[QUICK, SLOW, QUICK]]
         quick = limits[QUICK]
         self._widths = quick / quick.min()
         self._state = self._earlier = np.zeros_like(self._gains)
 
-    def feed(self, residuals: Floats, echoes: Flags | None = None) -> Floats:
-        """At an echo, the glitch before it is forgotten."""
+    def feed(self, residuals: Floats, echoes: Collection[int] = ()) -> Floats:
+        """In the row of an echo, the glitch before it is forgotten."""
         averages: Floats = residuals[:, None] * self._gains
-        for row, average in enumerate(averages):
-            if echoes is not None and echoes[row]:
-                self._state = self._kept * self._earlier
-            self._earlier = self._state
-            average += self._kept * self._state
-            if np.abs(average[QUICK]).max() > 1:
-                average[SLOW] = self._kept[SLOW] * self._state[SLOW]
-            self._state = np.minimum(np.maximum(average, -self._most), self._most)
+        starts = sorted({*range(0, len(averages), _AT_ONCE), *echoes})
+        for start, stop in pairwise([*starts, None]):
+            if start in echoes:
+                self._state = _KEPT * self._earlier
+            self._accumulate(averages[start:stop])
         return averages
+
+    def _accumulate(self, gains: Floats) -> None:
+        """In place. Up to the first that passes a limit, each is a plain sum of those before."""
+        while len(gains):
+            kept = _KEPT_AFTER[: len(gains)]
+            plain = kept * (self._state + np.add.accumulate(gains / kept))
+            (passed,) = (np.abs(plain) > 1).ravel().nonzero()
+            last = passed[0] // self._state.size if len(passed) else len(gains) - 1
+            self._earlier, self._state = plain[last - 1] if last else self._state, plain[last]
+            if len(passed):
+                if np.abs(plain[last, QUICK]).max() > 1:
+                    plain[last, SLOW] = _KEPT[SLOW] * self._earlier[SLOW]
+                self._state = np.minimum(np.maximum(plain[last], -_MOST), _MOST)
+            gains[: last + 1] = plain[: last + 1]
+            gains = gains[last + 1 :]
 
     def for_blame(self, sizes: Floats) -> Floats:
         """Of tags that are all near their limits, the culprit is the most sigmas off, however

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agent.scans import Flags, Floats, Integers
+from agent.scans import Floats, Integers
 from agent.times import SECOND
 
 SUDDEN_FROM = 6.0  # sigmas
@@ -20,15 +20,17 @@ class Glitches:
         self._levels = levels
         self._past = np.zeros((2, sensors))
 
-    def feed(self, sigmas: Floats, to_sigmas: Floats) -> Flags:
-        """The echoes: scans after a sudden residual, of which nothing else is left."""
+    def feed(self, sigmas: Floats, to_sigmas: Floats) -> list[int]:
+        """The rows of echoes: scans after a sudden residual, of which nothing else is left."""
         series = np.concatenate((self._past, sigmas))
-        far = np.abs(series).max(axis=1) > self._sudden_from
-        echoes = np.zeros(len(sigmas), bool)
-        for row in np.flatnonzero(far[1:-1]):
-            sudden = far[row + 1] and not far[row]
-            if sudden and self._is_echo(series[row + 1], sigmas[row], to_sigmas):
-                echoes[row], far[row + 2], series[row + 2] = True, False, 0
+        far = set((np.abs(series[:-1]) > self._sudden_from).nonzero()[0].tolist())
+        echoes = []
+        for first in sorted(far - {0}):
+            sudden = first in far and first - 1 not in far
+            if sudden and self._is_echo(series[first], series[first + 1], to_sigmas):
+                echoes.append(first - 1)
+                far.discard(first + 1)
+                series[first + 1] = 0
         self._past = series[-2:]
         return echoes
 

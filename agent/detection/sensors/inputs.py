@@ -44,12 +44,14 @@ class InputStream:
 
     def feed(self, block: Block) -> Inputs:
         """The regressors are the sensors, the `levels` among them a scan ago, and the states."""
-        now, before, _, gaps = self._steps.feed(block)
-        now, before = (values.clip(-LARGEST_VALUE, LARGEST_VALUE) for values in (now, before))
+        series, _, gaps = self._steps.feed(block)
+        series = np.minimum(np.maximum(series, -LARGEST_VALUE), LARGEST_VALUE)
         if self._muted:
-            now[:, self._muted] = before[:, self._muted] = np.nan
-        missing = np.isnan(now + before).sum(axis=1) - len(self._muted)
-        usable = ~gaps & (missing <= MOST_MISSING * len(self.tags))
+            series[:, self._muted] = np.nan
+        now, before = series[1:], series[:-1]
+        usable = ~gaps
+        if np.count_nonzero(missing := np.isnan(now + before)):
+            usable &= missing.sum(axis=1) - len(self._muted) <= MOST_MISSING * len(self.tags)
 
         # The level of a counter or a drifting tag never repeats, but its movement does.
         present = now[:, : self._sensors].copy()
@@ -58,9 +60,11 @@ class InputStream:
             present[:, self.counters] = np.maximum(steps, 0)  # a reset is a step of nothing
         if self._drifting.size:
             present[:, self._drifting] = self._off_trend(now[:, self._drifting], gaps)
-        parts = (present, before[:, self.levels], self._in_state(now), self._in_state(before))
-        regressors = np.concatenate(parts, axis=1)
-        return Inputs(now, usable, now[usable, : self._sensors], regressors[usable])
+        words = series.take(self._state_columns, axis=1)
+        in_state = np.where(np.isnan(words), words, words == self._states)
+        parts = (present, before.take(self.levels, axis=1), in_state[1:], in_state[:-1])
+        regressors = np.concatenate(parts, axis=1).compress(usable, axis=0)
+        return Inputs(now, usable, now[:, : self._sensors].compress(usable, axis=0), regressors)
 
     def _off_trend(self, values: Floats, gaps: Flags) -> Floats:
         offsets = np.empty_like(values)
@@ -69,7 +73,3 @@ class InputStream:
             moved = values[row] - (1 - TREND_WEIGHT) * offsets[row]
             self._trend = np.where(np.isnan(moved), values[row], moved)
         return offsets
-
-    def _in_state(self, values: Floats) -> Floats:
-        words = values[:, self._state_columns]
-        return np.where(np.isnan(words), np.nan, words == self._states)

@@ -1,6 +1,8 @@
 """Each sensor's expected value, given the scan before and the other tags' present values."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +22,7 @@ class Residuals(NamedTuple):
 
     error: Floats  # observed less expected, in the tag's units
     size: Floats  # the same in sigmas, softly capped
-    echoes: Flags  # for each scan: the one before was a glitch, so this one is not judged
+    echoes: list[int]  # the rows that follow a glitch, and so are not judged
 
 
 class _Weights(NamedTuple):
@@ -45,29 +47,35 @@ class Predictor:
         self._finest = baseline.coarsest
 
     def feed(self, inputs: Inputs) -> Residuals:
-        missing = np.isnan(inputs.regressors)
-        modes = self._modes(inputs.regressors)
-        centred = np.where(missing, 0, inputs.regressors - self._baseline.centre[modes])
-        rounding = self._rounding(inputs.sensors)
-        error, sigmas = np.empty_like(rounding), np.empty_like(rounding)
-        echoes = np.empty(len(rounding), bool)
-        differs = (missing[1:] != missing[:-1]).any(axis=1) | (modes[1:] != modes[:-1])
-        cuts = (np.flatnonzero(differs) + 1).tolist()
-        for rows in map(slice, [0, *cuts], [*cuts, None]):
-            weights = self._weights(int(modes[rows.start]), missing[rows.start].tobytes())
-            exact = centred[rows] @ weights.to_sigmas
+        missing, rounding = np.isnan(inputs.regressors), self._rounding(inputs.sensors)
+        error, sigmas = np.empty((2, *rounding.shape))
+        echoes: list[int] = []
+        for rows, mode in self._stretches(inputs.regressors, missing):
+            weights = self._weights(mode, missing[rows.start].tobytes())
+            centred = inputs.regressors[rows] - self._baseline.centre[mode]
+            centred[missing[rows]] = 0
+            exact = centred @ weights.to_sigmas
             error[rows] = exact * weights.sigma
             sigmas[rows] = exact / np.sqrt(1 + rounding[rows] @ weights.to_rounding)
-            echoes[rows] = self._glitches.feed(sigmas[rows], weights.to_sigmas)
-        error[echoes] = sigmas[echoes] = 0
+            found = self._glitches.feed(sigmas[rows], weights.to_sigmas)
+            echoes += (rows.start + row for row in found)
+        for row in echoes:
+            error[row] = sigmas[row] = 0
         return Residuals(error, SOFT_CAP * np.arcsinh(sigmas / SOFT_CAP), echoes)
 
-    def _modes(self, regressors: Floats) -> Integers:
-        """The mode that fits; no two do, but for mode 0."""
-        held = regressors[:, None, self._switches]
-        fits = ((held == self._needed) | np.isnan(self._needed)).all(axis=2)
-        modes: Integers = fits @ np.arange(len(self._needed))
-        return modes
+    def _stretches(self, regressors: Floats, missing: Flags) -> Iterator[tuple[slice, int]]:
+        """Rows that lack the same tags, and their mode. No two modes fit, but for mode 0."""
+        modes = np.zeros(len(regressors), int)
+        if len(self._switches):
+            held = regressors[:, None, self._switches]
+            fits = ((held == self._needed) | np.isnan(self._needed)).all(axis=2)
+            modes = fits @ np.arange(len(self._needed))
+        starts = [0]
+        if len(modes) > 1:
+            differs = (missing[1:] != missing[:-1]).any(axis=1) | (modes[1:] != modes[:-1])
+            starts += (differs.nonzero()[0] + 1).tolist()
+        for start, stop in pairwise([*starts, None]):
+            yield slice(start, stop), int(modes[start])
 
     def _rounding(self, values: Floats) -> Floats:
         """The variance to allow each sensor for coming in coarser steps than it did in training.
@@ -76,8 +84,7 @@ class Predictor:
         more than the twelfth of a squared step that noise would need.
         """
         steps = np.abs(values - np.concatenate((self._last, values[:-1])))
-        finest = np.minimum.accumulate(np.where(steps > 0, steps, np.inf))
-        finest = np.minimum(finest, self._finest)
+        finest = np.fmin.accumulate(np.fmin(np.where(steps, steps, np.nan), self._finest))
         self._last, self._finest = values[-1:], finest[-1]
         variance: Floats = np.maximum(finest - self._baseline.resolution, 0) ** 2
         return variance

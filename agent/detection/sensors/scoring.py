@@ -9,7 +9,7 @@ from agent.detection.layout import Layout
 from agent.detection.runtime import Network
 from agent.detection.sensors.blame import OFF, Scene
 from agent.detection.sensors.envelope import Envelope, Excursions
-from agent.detection.sensors.evidence import FULL, Evidence, network_input
+from agent.detection.sensors.evidence import QUICK, SLOW, Evidence, network_input
 from agent.detection.sensors.inputs import Inputs, InputStream
 from agent.detection.sensors.model import SensorModel
 from agent.detection.sensors.prediction import Predictor
@@ -21,7 +21,7 @@ class _Workings(NamedTuple):
     """A row for each usable scan."""
 
     values: Floats
-    signs: Floats
+    signs: Floats  # such rows for each sign
     sizes: Floats
     error: Floats
     runs: Runs
@@ -53,14 +53,14 @@ class Scorer:
             inputs = self._inputs.feed(block)
             excursions = self._envelope.feed(inputs)
             scores = self._score(inputs, excursions) if len(inputs.sensors) else []
-            rows = np.flatnonzero(inputs.usable).tolist()
+            rows = inputs.usable.nonzero()[0].tolist()
             self._block, self._scores = block, dict(zip(rows, enumerate(scores), strict=True))
         return self._scores
 
     def scene(self, number: int) -> Scene:
         """Of a usable scan in the last block."""
         values, signs, sizes, error, runs, excursions = self._workings
-        for_blame = signs[number].copy()
+        for_blame = signs[:, number].copy()
         for_blame[OFF] = self._evidence.for_blame(sizes[number])
         return Scene(
             values=values[number],
@@ -78,19 +78,18 @@ class Scorer:
         evidence = self._evidence.feed(residuals.size, residuals.echoes)
         runs = self._repeats.feed(inputs.sensors)
         sizes = np.abs(evidence) * ~np.isnan(inputs.sensors)[:, None]
-        signs = np.stack(
+        signs = np.array(
             (
                 runs.still / tag_limits.still,
                 runs.replayed / tag_limits.replayed,
                 excursions.jumped,
                 excursions.outside,
-                sizes[:, :FULL].max(axis=1),
-            ),
-            axis=1,
+                np.maximum(sizes[:, QUICK], sizes[:, SLOW]),
+            )
         )
         excess = self._network(network_input(residuals.size, evidence)) - limits.usual_energy
         # Energy grows with the square of a deviation; its root is comparable with evidence.
         energy = np.sqrt(np.maximum(excess, 0) / limits.energy_span)
         self._workings = _Workings(inputs.sensors, signs, sizes, residuals.error, runs, excursions)
-        scores: list[float] = np.maximum(energy, signs.max(axis=(1, 2))).tolist()
+        scores: list[float] = np.maximum(energy, signs.max(axis=(0, 2))).tolist()
         return scores
