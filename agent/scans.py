@@ -142,6 +142,11 @@ def rejoin(blocks: Iterable[Block], size: int = SCANS_AT_ONCE) -> Iterator[Block
             yield join(waiting)
 
 
+def among(tags: Iterable[str], chosen: Iterable[str]) -> Flags:
+    """np.isin would load numpy.ma, which is a megabyte."""
+    return np.fromiter(map(set(chosen).__contains__, tags), bool)
+
+
 def qualify(values: Floats) -> Qualities:
     """Give each value its quality. An infinite one is bad, and becomes NaN in place."""
     bad = ~np.isfinite(values)

@@ -187,9 +187,11 @@ def test_telemetry_is_off_before_onnxruntime_is_imported():
         "    if event == 'import' and args[0] == 'onnxruntime':\n"
         "        sys.exit(os.environ.get('ORT_DISABLE_TELEMETRY', 'unset'))\n"
         "sys.addaudithook(hook)\n"
-        "import agent.service.agent"
+        "import agent.service.agent\n"
+        "print('recording needs none of it')\n"
+        "agent.detection.runtime.Network(b'')"
     )
-    assert done.stderr.strip() == "1"
+    assert (done.stdout.strip(), done.stderr.strip()) == ("recording needs none of it", "1")
 
 
 @pytest.mark.parametrize("command", [c.callback.__name__ for c in app.registered_commands])

@@ -6,13 +6,16 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from agent.config.store import StoreConfig
 from agent.errors import UserError
 from agent.scans import Block, join, qualify
 from agent.store.blocks import StoredArea
 from agent.store.database import reading
 from agent.store.writing import backlog
+from agent.store.writing.custody import Custody
 from agent.store.writing.outbox import Outbox
-from agent.store.writing.records import Scanned
+from agent.store.writing.records import Notice, Scanned
+from agent.store.writing.retention import log_room
 from agent.times import SECOND
 from tests.agents import opened, rows, stored
 from tests.records import HOSTILE, alert, eventually, scan
@@ -287,3 +290,21 @@ def test_a_database_that_is_not_ours_to_use_is_refused_and_left_alone(path, use)
 def test_a_recording_is_never_taken_for_a_damaged_database(path):
     with pytest.raises(ValueError, match="cannot be the database"):
         opened(path.with_suffix(".CSV"))
+
+
+def test_an_alert_does_not_wait_for_the_log_to_be_copied_back_unless_it_is_far_too_long(path):
+    def log_size_when_copied(note):
+        before = path.read_bytes()
+        for count in range(1, 1_000):
+            custody.commit([scan(count, a=count)], note(count))
+            if path.read_bytes() != before:
+                return path.with_name(path.name + "-wal").stat().st_size
+        raise AssertionError
+
+    limits = StoreConfig.model_construct(path=path, max_size=8_000_000)
+    with closing(Custody(limits, "run", 0)) as custody:
+        custody.open()
+        custody.tidy()
+        plain = log_size_when_copied(lambda count: [])
+        hurried = log_size_when_copied(lambda count: [Notice(str(count), "opened", alert(count))])
+    assert 1.3 * plain < hurried < log_room(limits)

@@ -44,5 +44,13 @@ def test_an_event_is_urgent_and_noise_or_a_dead_tag_is_not():
     level[2000:2500] = np.nan
     scans = block({"level": level, "pump": np.arange(3000) >= 1000, "other": np.arange(3000) ** 2})
     lookout = Lookout(load_model(TANK_MODEL).layout, scans.tags)
-    urgent = np.flatnonzero([lookout.is_urgent(scan) for scan in scans.split(1)])
+    urgent = np.flatnonzero([lookout.urgency(scan) for scan in scans.split(1)])
     assert urgent[urgent > 100].tolist() == [1000]
+
+
+def test_a_fresh_jump_goes_before_an_event_and_that_before_an_old_jump():
+    level = np.random.default_rng(0).normal(500, 5, 600) + 200 * (np.arange(600) >= 500)
+    scans = block({"level": level, "pump": np.arange(600) >= 550})
+    lookout = Lookout(load_model(TANK_MODEL).layout, scans.tags)
+    urgency = [lookout.urgency(scan) for scan in scans.split(1)]
+    assert urgency[500] > urgency[550] > urgency[502] > urgency[503] == 0

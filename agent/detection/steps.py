@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.detection.layout import Layout
-from agent.scans import LOST, Block, Flags, Floats, Integers
+from agent.scans import LOST, Block, Flags, Floats, Integers, among
 from agent.times import END_OF_TIME
 
 
@@ -21,7 +21,7 @@ class StepStream:
         self._tags = tags
         self._longest_step = layout.longest_step
         booleans = [tag.name for tag in layout.tags if tag.boolean]
-        self._other_true = np.where(np.isin(tags, booleans), -1, np.nan)  # as some HMIs write it
+        self._other_true = np.where(among(tags, booleans), -1, np.nan)  # as some HMIs write it
         self._block_tags: tuple[str, ...] | None = None
         self._previous = np.full((1, len(tags)), np.nan)
         self._last_time = np.array([END_OF_TIME])  # a first scan is like one after a step back

@@ -157,15 +157,18 @@ class Agent:
         return Poller(source, self._factory.make(source), areas, self._report)
 
     def _scan(self, areas: list[Area], moment: Moment) -> None:
-        areas = [area for area in areas if area in self.areas]  # a reload may have come between
-        urgent = [area for area in areas if area.scan(moment)]
-        self._score(urgent)
-        self._score([area for area in areas if area.waiting.is_due(moment.steady)])
+        # A reload may have removed some.
+        urgency = {area: area.scan(moment) for area in areas if area in self.areas}
+        due = [area for area in urgency if urgency[area] or area.waiting.is_due(moment.steady)]
+        self._score(sorted(due, key=urgency.__getitem__, reverse=True))
 
     def _score(self, areas: list[Area]) -> None:
+        has_paused = False  # only once, or a flood of alerts would hold the next scan up
         for area in areas:
             for record in area.score():
                 self._store.put(record)
+            if not has_paused and area is not areas[-1]:
+                has_paused = self._store.writer.give_way()
 
     def _report(self, alert: Alert) -> None:
         self._store.put(alert)

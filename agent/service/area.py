@@ -53,13 +53,13 @@ class Area:
                 area.name, area.model, model, scanner.interval, settings, labels
             )
 
-    def scan(self, moment: Moment) -> bool:
-        """Returns whether `score` is urgent."""
+    def scan(self, moment: Moment) -> int:
+        """Returns how urgent `score` is: 0 if not at all."""
         if (block := self.scanner.scan(moment)) is None:
-            return False
+            return 0
         self._scans += 1
         self._scanned_at.append(moment.steady)
-        return self.waiting.add(block, moment.steady) or moment.time > self._due
+        return max(self.waiting.add(block, moment.steady), moment.time > self._due)
 
     def score(self) -> list[Scanned | Alert]:
         """The scans that wait."""

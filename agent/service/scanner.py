@@ -7,7 +7,17 @@ import numpy as np
 
 from agent.config.schema import AreaConfig
 from agent.config.sources import SourceConfig
-from agent.scans import INTERRUPTION, Block, Entry, Floats, Qualities, Quality, number_text, qualify
+from agent.scans import (
+    INTERRUPTION,
+    Block,
+    Entry,
+    Floats,
+    Qualities,
+    Quality,
+    among,
+    number_text,
+    qualify,
+)
 from agent.service.clock import Moment
 from agent.sources.source import FRESH_INTERVALS, Reading
 from agent.times import SECOND
@@ -23,7 +33,7 @@ class Inlet:
         self._columns = np.flatnonzero([area.includes(tag.name) for tag in source.tags])
         self.tags = [source.tags[column].name for column in self._columns.tolist()]
         self.logs = {tag.name for tag in source.tags if tag.is_log and tag.name in self.tags}
-        self.states = np.isin(self.tags, list(states))
+        self.states = among(self.tags, states)
         self._values = np.full(len(self.tags), np.nan)
         self._quality = np.full(len(self.tags), Quality.DOWN, np.uint8)
         self._read_at: int | None = None

@@ -19,12 +19,12 @@ class Waiting:
     def __len__(self) -> int:
         return len(self._scans)
 
-    def add(self, scan: Block, steady: int) -> bool:
-        """Returns whether it looks urgent."""
+    def add(self, scan: Block, steady: int) -> int:
+        """Returns its urgency."""
         if not self._scans:
             self._since = steady
         self._scans.append(scan)
-        return bool(self._lookout and self._lookout.is_urgent(scan))
+        return self._lookout.urgency(scan) if self._lookout else 0
 
     def is_due(self, steady: int) -> bool:
         """Whether they cannot wait for another."""

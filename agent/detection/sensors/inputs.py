@@ -7,7 +7,7 @@ import numpy as np
 
 from agent.detection.layout import Layout, TagKind
 from agent.detection.steps import StepStream
-from agent.scans import Block, Flags, Floats
+from agent.scans import Block, Flags, Floats, among
 
 LARGEST_VALUE = 1e30  # keeps every product finite
 MOST_MISSING = 0.25  # of the tags, for a scan to be scored
@@ -31,12 +31,11 @@ class InputStream:
         self._steps = StepStream(layout, self.tags)
         self._sensors = len(layout.sensors)
         self._muted = [column for column, tag in enumerate(layout.sensors) if tag in muted]
-        self.counters, self._drifting = (
-            np.flatnonzero(np.isin(layout.sensors, layout.names(kind)))
-            for kind in (TagKind.COUNTER, TagKind.DRIFTING)
+        self.counters, self._drifting, self.levels = (
+            np.flatnonzero(among(layout.sensors, layout.names(*kinds)))
+            for kinds in ([TagKind.COUNTER], [TagKind.DRIFTING], [TagKind.ANALOG, TagKind.CONSTANT])
         )
         self._trend = np.full(len(self._drifting), np.nan)
-        self.levels = np.setdiff1d(np.arange(self._sensors), [*self.counters, *self._drifting])
         # A state word's number is no quantity, so each state past the first is a column.
         states = [(tag.name, state) for tag in discrete for state in tag.states[1:]]
         self._state_columns = np.array([self.tags.index(name) for name, _ in states], int)

@@ -24,7 +24,7 @@ from agent.store.lock import lock
 from agent.store.writing.batch import BatchWriter
 from agent.store.writing.damage import Inspection, rescue, salvage, set_aside
 from agent.store.writing.notices import Written
-from agent.store.writing.records import Note, Scanned
+from agent.store.writing.records import Note, Scanned, is_news
 from agent.store.writing.retention import Retention
 
 HISTORY_ROWS = 10_000  # of runs, and of changes
@@ -73,6 +73,8 @@ class Custody:
         if scans and self.retention and self.retention.is_log_stuck():
             raise NoRoomError("another program keeps a query open, so the log has filled max_size")
         try:
+            if self.retention:
+                self.retention.put_off_checkpoints(any(map(is_news, notes)))
             return self._batches.commit(scans, notes)
         except sqlite3.Error as error:
             if error_code(error) == sqlite3.SQLITE_FULL:

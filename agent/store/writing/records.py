@@ -67,3 +67,8 @@ class Delivery(NamedTuple):
 
 Note = Notice | Change | Delivery
 Record = Scanned | Note
+
+
+def is_news(record: Record) -> bool:
+    """An alert's opening or closing."""
+    return isinstance(record, Notice) and record.state != "changed"

@@ -43,8 +43,13 @@ class Retention:
         self._dropped = dropped
         self._next_by_age = 0
         self.is_disk_short = False
-        db.execute(f"PRAGMA wal_autocheckpoint = {step_bytes(limits) // PAGE}")
+        self.put_off_checkpoints(False)
         db.execute(f"PRAGMA journal_size_limit = {log_room(limits) // 2}")
+
+    def put_off_checkpoints(self, is_hurried: bool) -> None:
+        """The commit that fills the log also copies it back, which an alert should not wait for."""
+        pages = step_bytes(self.limits) // PAGE
+        self._db.execute(f"PRAGMA wal_autocheckpoint = {pages + is_hurried * pages // 2}")
 
     def step(self, runtime: int) -> bool:
         """Returns whether there may be more to do."""

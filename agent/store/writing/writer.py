@@ -13,11 +13,12 @@ from agent.errors import UserError, explain
 from agent.store.writing.backlog import Backlog, Batch
 from agent.store.writing.custody import Custody, NoRoomError
 from agent.store.writing.notices import Written
-from agent.store.writing.records import Change, Delivery, Notice, Record
+from agent.store.writing.records import Change, Delivery, Notice, Record, is_news
 from agent.store.writing.retention import step_bytes
 
 COMMIT_EVERY_SECONDS = 2
 STALL_SECONDS = 5
+GIVE_WAY_SECONDS = 0.005
 
 log = structlog.get_logger()
 
@@ -42,6 +43,7 @@ class Writer:
         self._unstored: set[str] = set()
         self._announcing = threading.Lock()
         self._wake = threading.Event()
+        self._committed = threading.Event()
         self._stopping = False
         self._dropped: Counter[str] = Counter()  # and reported
         self._turned = time.monotonic()
@@ -58,8 +60,16 @@ class Writer:
         self.backlog.put(record)
         # A delivery that is not written down is repeated after a crash.
         is_due = isinstance(record, Change | Delivery) or self._is_long()
-        if _is_news(record) or (is_due and not self.failure):
+        if is_news(record) or (is_due and not self.failure):
             self._wake.set()
+
+    def give_way(self) -> bool:
+        """Pause while an alert is committed, which takes twice as long beside a busy thread.
+        Returns whether there was one."""
+        self._committed.clear()
+        if is_committing := self._has_news() and not self.failure:
+            self._committed.wait(GIVE_WAY_SECONDS)
+        return is_committing
 
     def unstored(self) -> list[Notice]:
         """What was announced, and still waits for the database."""
@@ -112,7 +122,7 @@ class Writer:
         return self._has_news() or self._is_long() or (self._stopping and len(self.backlog) > 0)
 
     def _has_news(self) -> bool:
-        return any(_is_news(note) for _, note in self.backlog.notes())
+        return any(is_news(note) for _, note in self.backlog.notes())
 
     def _is_long(self) -> bool:
         return self.backlog.bytes > step_bytes(self.custody.limits)
@@ -134,9 +144,10 @@ class Writer:
         with self._announcing:
             self.backlog.done(batch)
             for notice in (note for note in notes if isinstance(note, Notice)):
-                if _is_news(notice) and notice.id not in self._unstored:
+                if is_news(notice) and notice.id not in self._unstored:
                     self._announce(notice, written[notice.id])
                 self._unstored.discard(notice.id)
+        self._committed.set()
 
     def _fail(self, error: Exception) -> None:
         if isinstance(error, NoRoomError):
@@ -150,12 +161,8 @@ class Writer:
             if not self.failure:
                 log.error("cannot write to the database; monitoring goes on", cause=cause)
             self.failure = cause
-            news = [n for _, n in self.backlog.notes() if isinstance(n, Notice) and _is_news(n)]
+            news = [n for _, n in self.backlog.notes() if isinstance(n, Notice) and is_news(n)]
             known, self._unstored = self._unstored, {notice.id for notice in news}
             for notice in news:
                 if notice.id not in known:
                     self._announce(notice, None)
-
-
-def _is_news(record: Record) -> bool:
-    return isinstance(record, Notice) and record.state != "changed"
