@@ -18,7 +18,6 @@ const certificates = (name) => new ua.OPCUACertificateManager({ rootFolder: `${f
   let row = -1;
   for (let tag = 0; tag < tags; tag++) {
     const get = () => {
-      row += tag === 0;
       const value = rows.readFloatBE(4 * (Math.max(row, 0) * tags + tag));
       return new ua.Variant({ dataType: "Float", value });
     };
@@ -31,7 +30,10 @@ const certificates = (name) => new ua.OPCUACertificateManager({ rootFolder: `${f
       value: { get },
     });
   }
+  // Counted by request, as one read may call a getter twice.
+  server.on("request", ({ nodesToRead: [first] = [] }) => {
+    row += first?.nodeId.value === "t0" && first.attributeId === ua.AttributeIds.Value;
+  });
   await server.start();
-  row = -1;
   console.log("ready");
 })();

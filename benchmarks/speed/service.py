@@ -22,13 +22,15 @@ from benchmarks.speed.plant import BITS, HERE, Plant, wait_for
 from benchmarks.table import Table
 
 ON_ONE_CORE = ("taskset", "--cpu-list", max(os.sched_getaffinity(0)))
-WARM_UP, MEASURED, ROUNDS = 10, 15, 3  # seconds, twice; and runs of each, in turn
+WARM_UP, MEASURED, ROUNDS = 10, 20, 3  # seconds, twice; and runs of each, in turn
 ATTACKS, ATTACK_EVERY = 200, 4  # scans
 
 
 class Cost(NamedTuple):
     cpu: float  # milliseconds a second
     memory: float  # MiB at the peak
+    libraries: float  # MiB of it that are mapped files, which the kernel may drop
+    alerts: int  # none, if the plant is played as it was learnt
 
 
 @contextmanager
@@ -56,8 +58,10 @@ def cost(plant: Plant, *command: object) -> Cost:
             return sum(int(f.read_text().split()[0]) for f in own.glob("task/*/schedstat"))
 
         start, end = cpu_after(WARM_UP), cpu_after(MEASURED)
-        peak = (own / "status").read_text().partition("VmHWM:")[2].split()[0]
-    return Cost((end - start) / 1e6 / MEASURED, int(peak) / 1024)
+        sizes = dict(re.findall(r"(\w+):\s+(\d+) kB", (own / "status").read_text()))
+    alerts = (plant.work / "log").read_text().count("] alert id=")
+    peak, libraries = (int(sizes[name]) / 1024 for name in ("VmHWM", "RssFile"))
+    return Cost((end - start) / 1e6 / MEASURED, peak, libraries, alerts)
 
 
 def ours(plant: Plant) -> Cost:
@@ -70,10 +74,11 @@ def stock(plant: Plant) -> Cost:
 
 def against_stock(work: Path) -> Table:
     def row(name: str, plant: Plant) -> tuple[str, ...]:
-        (own, memory), (theirs, _) = np.median(
+        (own, *memory, alerts), (theirs, *_) = np.median(
             [(ours(plant), stock(plant)) for _ in range(ROUNDS)], 0
         )
-        return name, f"{own:.1f}", f"{theirs:.1f}", f"{own / theirs:.2f}", f"{memory:.0f} MiB"
+        sizes = (f"{size:.0f} MiB" for size in memory)
+        return name, f"{own:.1f}", f"{theirs:.1f}", f"{own / theirs:.2f}", *sizes, f"{alerts:.0f}"
 
     plant = Plant(work)
     plants = {
@@ -82,13 +87,21 @@ def against_stock(work: Path) -> Table:
         "Modbus, the same but only recorded": replace(plant, is_scored=False),
         "Modbus, 20 tags in one area": replace(plant, areas=1, tags=20),
     }
-    header = ("Every 100 ms", "CPU, ms a second", "Stock loop", "Ratio", "Peak memory")
+    header = (
+        "Every 100 ms",
+        "CPU, ms a second",
+        "Stock loop",
+        "Ratio",
+        "Peak memory",
+        "Of it, library code",
+        "Alerts",
+    )
     return Table("agent run", header, (row(*each) for each in plants.items()))
 
 
 def scaling(work: Path) -> Table:
     def row(plant: Plant) -> tuple[object, ...]:
-        cpu, memory = ours(plant)
+        cpu, memory, *_ = ours(plant)
         tags = plant.areas * plant.tags
         return (
             f"{tags:,}",
