@@ -26,7 +26,7 @@ class ModbusServer:
         self._signals = signals
         self._rings = {signal.name: ring.Ring(signal) for signal in signals if signal.type == "log"}
         self._tags: list[dict[str, Any]] = []
-        coils = registers = 0
+        coils, registers, kinds = 0, 0, list[str]()
         for signal in signals:
             if signal.type == "bool":
                 tag = {"table": "coil", "offset": coils, "type": "bool"}
@@ -36,10 +36,13 @@ class ModbusServer:
                 tag |= {"counter": registers, "length": ring.LENGTH}
                 tag |= self._rings[signal.name].tag_config()
                 registers += 1 + ring.LENGTH
+                kinds += ["uint16"] * (1 + ring.LENGTH)
             else:
                 tag = {"table": "holding", "offset": registers, "type": signal.type}
                 registers += np.dtype(signal.type).itemsize // 2
+                kinds.append(signal.type)
             self._tags.append({"name": signal.name} | tag)
+        self._fields = np.dtype([("", kind) for kind in kinds]).newbyteorder(">")
         self._device = SimDevice(
             UNIT, (_bits(coils), _bits(0), _registers(registers), _registers(0))
         )
@@ -58,20 +61,19 @@ class ModbusServer:
 
     async def publish(self, scan: Block) -> None:
         coils: list[bool] = []
-        words: list[int] = []
-        for signal, value in zip(self._signals, scan.values[0], strict=True):
+        fields: list[float] = []
+        for signal, value in zip(self._signals, scan.values[0].tolist(), strict=True):
             if signal.type == "bool":
                 coils.append(bool(value))
             elif log := self._rings.get(signal.name):
                 log.add(scan.entries)
-                words += [log.counter, *log.slots]
+                fields += [log.counter, *log.slots]
             else:
-                words += (
-                    np.array([value], np.dtype(signal.type).newbyteorder(">")).view(">u2").tolist()
-                )
+                fields.append(value)
         if coils:
             await self._server.async_setValues(UNIT, WRITE_COILS, 0, coils)
-        if words:
+        if fields:
+            words = np.array([tuple(fields)], self._fields).view(">u2").tolist()
             await self._server.async_setValues(UNIT, WRITE_REGISTERS, 0, words)
 
     def source_config(self) -> dict[str, Any]:
