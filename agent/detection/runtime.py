@@ -62,4 +62,7 @@ def _session(graph: bytes, rows: int | None = None) -> Any:
     # Expand the int8 weights once, at load. The runtime's fused int8 kernels would round
     # the activations too, and make a verdict depend on the rest of its batch.
     options.add_session_config_entry("session.disable_quant_qdq", "1")
-    return _runtime().InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    session = _runtime().InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    session.disable_fallback()
+    session._model_bytes = None  # kept only to fall back on another provider
+    return session

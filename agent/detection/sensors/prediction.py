@@ -10,6 +10,7 @@ import numpy as np
 from agent.detection.sensors.glitches import Glitches
 from agent.detection.sensors.inputs import Inputs
 from agent.detection.sensors.model import Baseline
+from agent.detection.sensors.rounding import Rounding
 from agent.scans import Flags, Floats, Integers
 
 SOFT_CAP = 2.0  # residuals beyond this many sigmas grow only logarithmically
@@ -42,13 +43,12 @@ class Predictor:
         self._switches = np.flatnonzero(~np.isnan(baseline.modes).all(axis=0))
         self._needed = baseline.modes[:, self._switches]
         self._weights = lru_cache(len(baseline.modes) + PATTERNS_REMEMBERED)(self._without)
-        self._last = np.full((1, self._sensors), np.nan)
         self._glitches = Glitches(self._sensors, levels, interval)
-        self._finest = baseline.coarsest
+        self._rounding = Rounding(baseline)
 
     def feed(self, inputs: Inputs) -> Residuals:
-        missing, rounding = np.isnan(inputs.regressors), self._rounding(inputs.sensors)
-        error, sigmas = np.empty((2, *rounding.shape))
+        missing, rounding = np.isnan(inputs.regressors), self._rounding.feed(inputs.sensors)
+        error, sigmas = np.empty((2, *inputs.sensors.shape))
         echoes: list[int] = []
         for rows, mode in self._stretches(inputs.regressors, missing):
             weights = self._weights(mode, missing[rows.start].tobytes())
@@ -56,7 +56,9 @@ class Predictor:
             centred[missing[rows]] = 0
             exact = centred @ weights.to_sigmas
             error[rows] = exact * weights.sigma
-            sigmas[rows] = exact / np.sqrt(1 + rounding[rows] @ weights.to_rounding)
+            if rounding.size:
+                exact /= np.sqrt(1 + rounding[rows] @ weights.to_rounding)
+            sigmas[rows] = exact
             found = self._glitches.feed(sigmas[rows], weights.to_sigmas)
             echoes += (rows.start + row for row in found)
         for row in echoes:
@@ -77,18 +79,6 @@ class Predictor:
         for start, stop in pairwise([*starts, None]):
             yield slice(start, stop), int(modes[start])
 
-    def _rounding(self, values: Floats) -> Floats:
-        """The variance to allow each sensor for coming in coarser steps than it did in training.
-
-        Its smallest step so far bounds how coarse it is. Rounding can last, so it is allowed
-        more than the twelfth of a squared step that noise would need.
-        """
-        steps = np.abs(values - np.concatenate((self._last, values[:-1])))
-        finest = np.fmin.accumulate(np.fmin(np.where(steps, steps, np.nan), self._finest))
-        self._last, self._finest = values[-1:], finest[-1]
-        variance: Floats = np.maximum(finest - self._baseline.resolution, 0) ** 2
-        return variance
-
     def _without(self, mode: int, pattern: bytes) -> _Weights:
         gone, sensors = np.frombuffer(pattern, bool), self._sensors
         precision, scale = self._baseline.precision[mode], self._baseline.scale
@@ -99,4 +89,4 @@ class Predictor:
         to_sigmas = columns / sharpness / scale[:, None]
         to_rounding = to_sigmas[:sensors] ** 2
         to_rounding[self._levels] += to_sigmas[sensors : sensors + len(self._levels)] ** 2
-        return _Weights(to_sigmas, scale[:sensors] / sharpness, to_rounding)
+        return _Weights(to_sigmas, scale[:sensors] / sharpness, to_rounding[self._rounding.columns])

@@ -43,7 +43,7 @@ class Scorer:
         self._repeats = Repeats(len(layout.sensors))
         self._envelope = Envelope(model.tag_limits)
         self._network = Network(model.graph)
-        self._model = model
+        self._limits, self._tag_limits = model.limits, model.tag_limits
         self._block: Block | None = None
         self._scores: dict[int, tuple[int, float]] = {}
 
@@ -69,11 +69,11 @@ class Scorer:
             still=runs.still[number],
             lag=runs.lag[number],
             origin=excursions.origin[number],
-            seen=self._model.tag_limits.seen,
+            seen=self._tag_limits.seen,
         )
 
     def _score(self, inputs: Inputs, excursions: Excursions) -> list[float]:
-        limits, tag_limits = self._model.limits, self._model.tag_limits
+        limits, tag_limits = self._limits, self._tag_limits
         residuals = self._predictor.feed(inputs)
         evidence = self._evidence.feed(residuals.size, residuals.echoes)
         runs = self._repeats.feed(inputs.sensors)
