@@ -63,6 +63,11 @@ def plain_time(text: str) -> str:
     return f"{text[:10]} {text[11:19]} UTC"
 
 
+def to_the_second(text: str) -> str:
+    """An ISO time."""
+    return f"{text[:19]}Z"
+
+
 def iso(time: int) -> str:
     digits = "microseconds" if time % MILLISECOND else "milliseconds"
     return (_ZONELESS_EPOCH + time * _MICROSECOND).isoformat("T", digits) + "Z"

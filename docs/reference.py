@@ -48,11 +48,14 @@ def _commands() -> Iterator[str]:
         yield f"### [agent {name}](commands.md#agent-{name})\n\n{summary}\n"
         yield "| Option | Default | Meaning |\n|---|---|---|"
         for each in command.params:
+            spellings = [*each.opts, *each.secondary_opts]
             is_option = each.opts[0].startswith("-")
-            names = ", ".join(f"`{o if is_option else o.upper()}`" for o in each.opts)
+            names = ", ".join(f"`{o if is_option else o.upper()}`" for o in spellings)
+            choices = ", ".join(f"`{c}`" for c in getattr(each.type, "choices", ()))
+            meaning = " ".join(filter(None, (each.help, choices and f"One of {choices}.")))
             is_unset = each.default is None or each.default is False or each.default == ""
             default = "required" if each.required else "" if is_unset else f"`{each.default}`"
-            yield f"| {names} | {default} | {(each.help or '').replace('|', '&#124;')} |"
+            yield f"| {names} | {default} | {meaning.replace('|', '&#124;')} |"
         yield ""
 
 

@@ -33,7 +33,7 @@ async def stepped(agent):
 
     async def step(patience=None):
         time = next(seconds) * SECOND
-        for interval in agent.intervals:
+        for interval in sorted(agent.intervals):
             if time % interval == 0:
                 await agent.step(interval, Moment(time, time), patience)
 

@@ -13,6 +13,7 @@ from agent.errors import printable
 from agent.handling.following import follow
 from agent.handling.grouping import Line, lines
 from agent.store.alerts import AlertRow, Filter
+from agent.times import to_the_second
 
 CSV_COLUMNS = (
     *("id", "area", "kind", "started", "ended", "acknowledged", "tags", "summary"),
@@ -38,14 +39,14 @@ def print_lines(found: Sequence[AlertRow], most: int, with_floods: bool) -> None
 def _rows(line: Line) -> Iterator[tuple[str, ...]]:
     first, last = line.alerts[0], line.alerts[-1]
     if line.is_flood:
-        ids, started = f"{first['id']}-{last['id']}", first["started"][:19] + "Z"
+        ids, started = f"{first['id']}-{last['id']}", to_the_second(first["started"])
         yield ids, started, line.lasted, line.priority, line.state, line.areas, line.flood_summary
         return
     for alert in line.alerts:
         own, is_first = Line([alert]), alert is first
         yield (
             f"{alert['id']}" if is_first else f"+ {alert['id']}",
-            alert["started"][:19] + "Z",
+            to_the_second(alert["started"]),
             own.lasted,
             line.priority if is_first else "",
             own.state,
@@ -81,7 +82,7 @@ def print_news(path: Path, wanted: Filter, earlier: int, as_json: bool) -> None:
             )
             priority = alert["priority"] + " shelved" * bool(alert["shelf"])
             text = (
-                f"{time[:19]}Z {what} {alert['id']} {priority} "
+                f"{to_the_second(time)} {what} {alert['id']} {priority} "
                 f"{alert['area'] or '-'} {alert['kind']}: {alert['summary']}"
             )
             print(json.dumps(alert) if as_json else printable(text), flush=True)

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from agent.cli import options
+from agent.times import to_the_second
 
 
 def audit(
@@ -26,7 +27,7 @@ def audit(
     if as_json:
         print(json.dumps(actions, indent=2))
     elif actions:
-        rows = ((a["time"][:19] + "Z", a["who"], deed(a), a["note"] or "") for a in actions)
+        rows = ((to_the_second(a["time"]), a["who"], deed(a), a["note"] or "") for a in actions)
         print_table(("Time", "Who", "What", "Note"), rows, wrapped=3)
     else:
         print("Nobody has acknowledged or shelved anything.")

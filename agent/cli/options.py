@@ -110,7 +110,10 @@ Exclude = Annotated[
 WithAlerts = Annotated[
     bool, typer.Option("--with-alerts", help="Keep a database's periods with alerts.")
 ]
-Scenario = Annotated[str, typer.Argument(help="water, paper, a TOML scenario, or a CSV recording.")]
+Scenario = Annotated[
+    str,
+    typer.Argument(help="water, blender, paper, random-N, a TOML scenario, or a CSV recording."),
+]
 Protocol = Annotated[
     Literal["modbus", "modbus-rtu", "modbus-rtu-tcp", "opcua"],
     typer.Option(help="How the plant is served."),

@@ -5,7 +5,7 @@ import typer
 
 from agent.cli import options
 from agent.errors import printable
-from agent.times import parse_duration, plain_time
+from agent.times import parse_duration, plain_time, to_the_second
 
 USUAL_DURATION = "8h"
 
@@ -55,7 +55,7 @@ def shelve(
         print(json.dumps(shelves, indent=2))
     elif shelves:
         rows = (
-            (str(s["id"]), s["expires"][:19] + "Z", scope(s), s["who"], s["reason"])
+            (str(s["id"]), to_the_second(s["expires"]), scope(s), s["who"], s["reason"])
             for s in shelves
         )
         print_table(("Shelf", "Until", "Holds", "By", "Reason"), rows, wrapped=3)

@@ -6,6 +6,7 @@ import typer
 from agent.cli import options
 from agent.errors import UserError, explain, printable
 from agent.status import Status, headline
+from agent.times import to_the_second
 
 EXIT_CODES = {"ok": 0, "warning": 1, "critical": 2, "unknown": 3}  # as Nagios has them
 
@@ -62,7 +63,7 @@ def _print(found: Status) -> None:
     shelved = sum(alert["handling"] == "shelved" for alert in found["open_alerts"])
     dropped = ", ".join(f"{n} {what}" for what, n in store["dropped"].items() if n)
     print(
-        f"\nGateway {found['gateway']}, running since {found['started'][:19]}Z. "
+        f"\nGateway {found['gateway']}, running since {to_the_second(found['started'])}. "
         f"Open alerts: {len(found['open_alerts']) - shelved}, and {shelved} shelved.\n"
         f"Database: {format_size(store['bytes'])} of {format_size(store['most_bytes'])}, "
         f"{waiting * bool(store['failure'])}{dropped or 'nothing'} dropped.\n"

@@ -8,7 +8,7 @@ from typing import Any
 from agent.cli.tables import print_table
 from agent.detection.verdicts import Kind
 from agent.store.alerts import AlertRow
-from agent.times import DAY, round_duration
+from agent.times import DAY, round_duration, to_the_second
 from agent.tuning.comparison import compare
 from agent.tuning.forecast import DIALS
 from agent.tuning.study import Study
@@ -62,7 +62,7 @@ def _print_alerts(title: str, alerts: Sequence[AlertRow]) -> None:
     if alerts:
         print(f"\n{title}")
         shown = alerts[:MOST_LISTED]
-        rows = ((str(a.get("id", "")), a["started"][:19] + "Z", a["summary"]) for a in shown)
+        rows = ((str(a.get("id", "")), to_the_second(a["started"]), a["summary"]) for a in shown)
         print_table(("ID", "Started", "What happened"), rows)
     if len(alerts) > MOST_LISTED:
         print(f"And {len(alerts) - MOST_LISTED} more, which --json lists.")

@@ -23,7 +23,7 @@ from agent.recordings.timestamps import OtherOrderError, TimeReader
 from agent.recordings.values import ValueReader
 from agent.recordings.wide import WideFile
 from agent.scans import Block, Integers, join
-from agent.times import format_duration, iso, round_duration
+from agent.times import format_duration, iso, round_duration, to_the_second
 
 MOST_UNIT_ROWS = 3  # under the header
 
@@ -68,10 +68,11 @@ class CsvRecording:
 
     def account(self) -> Iterator[str]:
         ends = [int(end) for times in self.times() for end in (times.min(), times.max())]
+        first, last = (to_the_second(iso(end)) for end in (min(ends), max(ends)))
         layout = "a column" if isinstance(self._file, WideFile) else "rows"
         yield (
             f"Read {self._path}: {self._rows:,} rows, with {layout} for each of {len(self.tags)} "
-            f"tags, from {iso(min(ends))[:19]}Z to {iso(max(ends))[:19]}Z."
+            f"tags, from {first} to {last}."
         )
         if self._times.has_local_times:
             zone = self._options.zone or "UTC; see --timezone"

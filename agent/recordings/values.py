@@ -22,17 +22,14 @@ class ValueReader:
     def __init__(self) -> None:
         self.words = Words()
         self.separators = Separators()
-        self._mixed_last: set[str] = set()
-        self.plain: set[str] = set()  # columns whose text was of no interest in the last table
+        self.plain: set[str] = set()  # columns whose last text was numbers, and told nothing new
 
     def column(self, table: Table, name: str) -> tuple[Floats, list[tuple[int, float]]]:
         if name in table.numbers:
             return _bounded(table.numbers[name]), []
-        values, passed = self.numbers(table, name, table.columns[name])
-        self.plain.discard(name)
-        if name not in self._mixed_last and self.separators.is_settled(name):
+        if self.separators.is_settled(name):
             self.plain.add(name)
-        return values, passed
+        return self.numbers(table, name, table.columns[name])
 
     def numbers(
         self, table: Table, column: str, cells: Sequence[str]
@@ -42,9 +39,8 @@ class ValueReader:
         try:
             values = np.array(cells, np.float64)
         except ValueError:
-            self._mixed_last.add(column)
+            self.plain.discard(column)
             return self._mixed(table, column, cells)
-        self._mixed_last.discard(column)
         return _bounded(values), []
 
     def events(self, cells: Sequence[str]) -> list[tuple[int, float]]:

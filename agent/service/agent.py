@@ -40,8 +40,8 @@ class Agent:
         self._store: Store
 
     @property
-    def intervals(self) -> list[int]:
-        return sorted({source.interval for source in self.config.sources})
+    def intervals(self) -> set[int]:
+        return {source.interval for source in self.config.sources}
 
     @asynccontextmanager
     async def running(self, command: str, time: int) -> AsyncIterator[None]:

@@ -12,7 +12,7 @@ import structlog
 
 from agent.service.agent import Agent
 from agent.service.clock import now, ticks
-from agent.service.systemd import notify
+from agent.service.systemd import is_listening, notify
 from agent.status import headline
 from agent.status_socket import listening
 from agent.times import SECOND, format_duration
@@ -65,7 +65,7 @@ class _Service:
                 await self._answer_status()
                 tasks.create_task(self._keep_watch())
                 while True:
-                    for interval in sorted({*self._agent.intervals} - {*self._turned}):
+                    for interval in sorted(self._agent.intervals - {*self._turned}):
                         self._turned[interval] = now().steady
                         tasks.create_task(self._scan_every(interval))
                     notify(READY=1)
@@ -91,7 +91,9 @@ class _Service:
             writer_still = self._agent.attend()
             stills = (moment.steady - last - interval for interval, last in self._turned.items())
             is_turning = max([writer_still * SECOND, *stills]) < LONGEST_STILL
-            notify(STATUS=headline(self._agent.status()), **{"WATCHDOG": 1} if is_turning else {})
+            if is_listening():
+                status = headline(self._agent.status())
+                notify(STATUS=status, **{"WATCHDOG": 1} if is_turning else {})
 
     async def _answer_status(self) -> None:
         def answer(_: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
