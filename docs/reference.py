@@ -51,7 +51,8 @@ def _commands() -> Iterator[str]:
             spellings = [*each.opts, *each.secondary_opts]
             is_option = each.opts[0].startswith("-")
             names = ", ".join(f"`{o if is_option else o.upper()}`" for o in spellings)
-            choices = ", ".join(f"`{c}`" for c in getattr(each.type, "choices", ()))
+            kind = each.type_descriptor.annotation
+            choices = get_origin(kind) is Literal and _takes(kind, [])
             meaning = " ".join(filter(None, (each.help, choices and f"One of {choices}.")))
             is_unset = each.default is None or each.default is False or each.default == ""
             default = "required" if each.required else "" if is_unset else f"`{each.default}`"
