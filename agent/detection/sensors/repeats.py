@@ -23,8 +23,10 @@ class Runs(NamedTuple):
 
 
 class Repeats:
-    def __init__(self, sensors: int) -> None:
-        self._prints = np.full((_KEPT, sensors), 0, np.uint16)  # a ring, of a hash of each value
+    def __init__(self, sensors: int, followed: Flags | bool = True) -> None:
+        """A sensor that repeats itself by nature is dear to follow, and tells nothing."""
+        self._followed = followed
+        self._prints = np.full((_KEPT, sensors), 0, np.uint16)  # a ring of the values' hashes
         # By a hash of three values in a row. It wraps, and a false match is dropped like any other.
         self._last_seen = np.full(MEMORY * sensors, -MEMORY % 2**16, np.uint16)
         self._columns = np.arange(sensors)
@@ -39,8 +41,9 @@ class Repeats:
         series = np.concatenate((self._latest, values.astype(np.float32).view(np.uint32)))
         mixed, before, now = series * _MIXER, series[1:-1], series[2:]
         slots = ((mixed[:-2] ^ before) * _MIXER ^ now) * _MIXER >> _TO_SLOT
-        known, changed = values == values, now != before
-        follows, lags = self._follow(mixed[2:] >> _TO_PRINT, known, self._candidates(slots))
+        known, changed = ~np.isnan(values), now != before
+        prints, candidates = mixed[2:] >> _TO_PRINT, self._candidates(slots)
+        follows, lags = self._follow(prints, known & self._followed, candidates)
         still = _counted(self._still, True, known & ~changed & (values != 0))
         replayed = _counted(self._replayed, changed, follows)
         self._scan += len(values)

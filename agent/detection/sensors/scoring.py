@@ -40,7 +40,7 @@ class Scorer:
         self.tags = self._inputs.tags
         self._predictor = Predictor(model.baseline, self._inputs.levels, layout.interval)
         self._evidence = Evidence(model.tag_limits.averages)
-        self._repeats = Repeats(len(layout.sensors))
+        self._repeats = Repeats(len(layout.sensors), np.isfinite(model.tag_limits.replayed))
         self._envelope = Envelope(model.tag_limits)
         self._network = Network(model.graph)
         self._limits, self._tag_limits = model.limits, model.tag_limits
