@@ -50,7 +50,8 @@ async def secure_endpoint(config: OpcuaConfig) -> Endpoint:
     others = " or ".join(f'"{name}"' for name, mode in MODES.items() if mode in offered)
     raise LinkError(
         f'the server does not offer security = "{config.security}" with a current policy. '
-        "Enable Basic256Sha256 on it" + (f", or set security = {others}" if others else "")
+        "Enable Basic256Sha256 on it"
+        + (f", or set security = {others} (--security)" if others else "")
     )
 
 
