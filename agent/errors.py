@@ -16,6 +16,10 @@ def printable(text: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def listing(names: Iterable[str], most: int = 5) -> str:
     """Join names for a message, counting those past the first few."""
     names = list(names)

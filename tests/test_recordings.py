@@ -39,6 +39,8 @@ def read(tmp_path):
         "time,level,pump\n2026-03-13T15:05:01+01:00,2.25,0\n2026-03-13T14:05:00Z,1.5,1\n",
         "level,Timestamp,pump\n1.5,1773410700,1\n2.25,1773410701.0,0\n",
         "Plant report,,\nExported:,2026-03-14,\n\n" + CLEAN.replace("pump\n", "pump\n,m,-\n"),
+        CLEAN.replace(",1\n", ",1\n\ufefftime,level,pump\n"),
+        CLEAN.replace(",1\n", ",1\n2026-03-13 14:05:00,1.5,1\n"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("2026-03-13", "13-Mar-26"),
         CLEAN.replace("2026-03-13 14:05:0", '"March 13, 2026 15:05:0')
@@ -71,12 +73,33 @@ def test_ways_of_saving_one_recording_read_the_same(read, text):
         ("time,what,x\n1,a,1\n1,b,2\n2,a,1\n2,b,2\n", "Name its columns time, tag and value"),
         ("time;a;b\n1;1,25;1.500\n2;2,5;900\n", "line 2: in column 'b', '1.500' may have"),
         ('time,a\n1,"1,234.5"\n', "thousands separator"),
+        ("time,a,note\n1,1.5,\n2,1,5,\n3,1.5,\n", "line 3: 4 cells, but the rows around it have 3"),
+        ("time,a,b,\n1,1,2,\n2,2,\n3,2,\n4,1,2,\n", "line 3: 3 cells, but the rows around it"),
+        ('time,a,b\n1,1,2\n2,"1,2\n3,1,2\n4,1,2\n', "line 3: a quote is out of place"),
+        ('time,a,note\n1,1,\n2,1,"\n3,1,\n4,1,"\n', "line 3: .* the rows up to line 5"),
+        ("time;a\n1;1,25\n2;1,75\n3;1.25\n", "line 4: in column 'a', '1.25'"),
         ("time,a\n" + "1" * 2**20, "a line of over"),
     ],
 )
 def test_a_file_that_cannot_be_read_surely_is_refused_with_the_cause(read, text, message):
     with pytest.raises(UserError, match=message):
         read(text)
+
+
+def test_a_boolean_may_at_times_be_spelt_out_but_a_measurement_may_not(read):
+    scans = read("time,flow,pump\n1,2.5,1\n2,Off,OFF\n3,0,0\n4,1,1\n5,1,0\n")
+    np.testing.assert_array_equal(scans.values.T, [[2.5, np.nan, 0, 1, 1], [1, 0, 0, 1, 0]])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_exports_that_overlap_read_as_one_but_a_clock_set_back_loses_no_row(read, order):
+    def joined(first, second):
+        return read("time,a,b\n" + "".join([*first, *second][::order]))
+
+    rows = [f"{n},{n / 7},{'0|1' if n % 50 == 0 else 0}\n" for n in range(400)]
+    whole, overlapping = joined(rows, []), joined(rows[:260], rows[200:])
+    np.testing.assert_equal(vars(overlapping), vars(whole))
+    assert len(joined(rows[:260], (row.replace(",", ",1", 1) for row in rows[200:]))) == 460
 
 
 def test_a_wincc_log_reads_as_scans(read):

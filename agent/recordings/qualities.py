@@ -37,7 +37,10 @@ class Qualities:
             return False
         if _GOOD.fullmatch(cell) and self._has_passed_zero:
             row = [each.strip() for each in table.columns[column]].index(cell)
-            why = f"{column!r} has only 0 for long, and then {cell}. Leave the bad start out"
+            why = (
+                f"{column!r} is {cell} here, so its 0 until now meant bad, and not good as in "
+                "OPC UA. Remove the rows before this one"
+            )
             raise table.error(row, why)
         return bool(cell) and not _GOOD.fullmatch(cell)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from agent.detection.model import INTERVAL_TOLERANCE
-from agent.errors import UserError, listing
+from agent.errors import UserError, counted, listing
 from agent.recordings import wincc
 from agent.recordings.holding import Holder
 from agent.recordings.long import LongFile
@@ -71,8 +71,8 @@ class CsvRecording:
         first, last = (to_the_second(iso(end)) for end in (min(ends), max(ends)))
         layout = "a column" if isinstance(self._file, WideFile) else "rows"
         yield (
-            f"Read {self._path}: {self._rows:,} rows, with {layout} for each of {len(self.tags)} "
-            f"tags, from {first} to {last}."
+            f"Read {self._path}: {counted(self._rows, 'row')}, with {layout} for each of "
+            f"{counted(len(self.tags), 'tag')}, from {first} to {last}."
         )
         if self._times.has_local_times:
             zone = self._options.zone or "UTC; see --timezone"
@@ -86,7 +86,9 @@ class CsvRecording:
                 "off. Export it sorted by time, or in UTC."
             )
         if self._file.steps_back:
-            yield f"  Time steps back {self._file.steps_back} times. Every row is kept."
+            yield f"  Time steps back {counted(self._file.steps_back, 'time')}. Every row is kept."
+        if isinstance(self._file, WideFile) and self._file.copies:
+            yield f"  Left out {counted(self._file.copies, 'row')} that it has twice."
         if self._pace and self._phase is not None and self.tags:
             shortest, longest = map(
                 round_duration, (self._pace.holds.min(), self._pace.holds.max())

@@ -1,6 +1,7 @@
 """Is the comma in 1,500, or the point in 1.500, a decimal sign? Only the whole file can say."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from agent.errors import UserError
@@ -41,12 +42,19 @@ class Separators:
             raise _error(table, cells.index(cell), column, cell)
 
     def finish(self) -> None:
-        for (column, sign), error in self._first.items():
+        for (_, sign), error in self._first.items():
             other = ",."[".,".index(sign)]
             is_unusual = sign == "," and self._delimiter != ";"
             in_doubt = not self._sure[sign] and (self._sure[other] or is_unusual)
-            if in_doubt or ((column, other) in self._first and sign == ","):
+            if in_doubt:
                 raise error
+        signs_of = defaultdict(list)
+        for column, sign in self._first:
+            signs_of[column].append(sign)
+        for column, signs in signs_of.items():
+            if len(signs) > 1:  # the one that could be a separator, or else the later
+                unsure = (sign for sign in signs if column not in self._sure[sign])
+                raise self._first[column, next(unsure, signs[-1])]
 
 
 def _error(table: Table, row: int, column: str, cell: str) -> UserError:

@@ -7,6 +7,7 @@ import numpy as np
 
 from agent.errors import UserError, listing
 from agent.recordings.options import Options
+from agent.recordings.overlaps import first_copies
 from agent.recordings.pace import OFF
 from agent.recordings.qualities import Qualities
 from agent.recordings.shapes import Wide
@@ -14,7 +15,7 @@ from agent.recordings.spool import Parked, Samples, Spool, in_time_order, sample
 from agent.recordings.table import Table
 from agent.recordings.values import ValueReader
 from agent.recordings.words import EMPTY
-from agent.scans import LOST, Block, Entry, Floats, Integers, number_text, qualify
+from agent.scans import LOST, Block, Entry, Flags, Floats, Integers, number_text, qualify
 
 STEPS_BACK_ALLOWED = 0.01  # a clock is set now and then; more means rows out of order
 LEAST_LONE_VALUES = 3
@@ -37,7 +38,7 @@ class WideFile:
         self._reader = reader
         self._pieces: list[_Piece] = []
         self._last: Integers = np.empty(0, np.int64)
-        self._rows = self._backs = self._forwards = self._repeats = 0
+        self._rows = self._backs = self._forwards = self._repeats = self.copies = 0
         self._disorder: UserError | None = None
         self._filled, self._lone = np.zeros((2, len(self.tags)), int)
 
@@ -61,7 +62,10 @@ class WideFile:
         self._pieces.append(_Piece(*map(self._spool.put, (times, values, listed))))
 
     def finish(self, path: object) -> None:
-        if self._disorder and self.steps_back > max(1, STEPS_BACK_ALLOWED * self._rows):
+        few = max(1, STEPS_BACK_ALLOWED * self._rows)
+        if 0 < self.steps_back + self._repeats <= few and not self._logs.any():
+            self._drop_copies()
+        if self._disorder and self.steps_back > few:
             raise self._disorder
         if self._repeats > self._rows / 3 and (texts := self._text_columns()):
             raise UserError(
@@ -121,6 +125,24 @@ class WideFile:
             return Entry(row, self.tags[column], words.text(code))
         (state,) = words.resolve(np.array([column]), np.array([code])).tolist()
         return Entry(row, self.tags[column], LOST if np.isnan(state) else number_text(state))
+
+    def _drop_copies(self) -> None:
+        sign = -1 if self._is_reversed else 1
+        times = [sign * self._spool.get(piece.times) for piece in self._pieces]
+        kept = first_copies(times, (self._spool.get(piece.values) for piece in self._pieces))
+        if kept:
+            pairs = zip(self._pieces, kept, strict=True)
+            self._pieces = [self._keeping(piece, rows) for piece, rows in pairs if rows.any()]
+            self.copies = sum(int((~rows).sum()) for rows in kept)
+            self._backs, self._forwards = (1, 0) if self._is_reversed else (0, 1)
+
+    def _keeping(self, piece: _Piece, rows: Flags) -> _Piece:
+        if rows.all():
+            return piece
+        times, values, listed = map(self._spool.get, piece)
+        listed = listed[rows[listed["time"]]]
+        listed["time"] = rows.cumsum()[listed["time"]] - 1
+        return _Piece(*map(self._spool.put, (times[rows], values[rows], listed)))
 
     def _count_steps(self, table: Table, times: Integers) -> None:
         steps = np.diff(times, prepend=self._last if self._rows else times[:1])

@@ -35,6 +35,7 @@ class Words:
         self._texts = [""]
         self._codes = {"": EMPTY}
         self._numbers: Counter[int] = Counter()  # by column
+        self._measured: set[int] = set()  # columns with a number that no boolean has
         self._seen: dict[int, Counter[float]] = defaultdict(Counter)
         self._states: dict[int, dict[float, float]] = {}
 
@@ -55,6 +56,8 @@ class Words:
     def count(self, columns: Integers, values: Floats) -> None:
         numbers = np.bincount(columns[values < _STEP])
         self._numbers.update(dict(enumerate(numbers.tolist())))
+        others = columns[(values < _STEP) & (values != 0) & (np.abs(values) != 1)]
+        self._measured.update(np.flatnonzero(np.bincount(others)).tolist())
         words = values > EMPTY
         pairs = Counter(zip(columns[words].tolist(), values[words].tolist(), strict=True))
         for (column, code), count in pairs.items():
@@ -62,12 +65,15 @@ class Words:
                 self._seen[column][code] += count
 
     def settle(self, tags: Sequence[str], given: Numbering) -> dict[str, dict[str, float]]:
-        """A tag that is mostly words has states. Returns those for which numbers were made up."""
+        """A tag has states if it is mostly words, or a boolean that is at times spelt out.
+        Returns those for which numbers were made up."""
         made_up = {}
         for column, seen in self._seen.items():
-            if self._numbers[column] <= seen.total() and len(seen) <= MOST_STATES:
+            words = [self.text(code) for code in seen]
+            is_boolean = column not in self._measured and _are_usual(words)
+            if (is_boolean or self._numbers[column] <= seen.total()) and len(seen) <= MOST_STATES:
                 numbers = dict(given.get(tags[column], {}))
-                if _extend(numbers, [self.text(code) for code in seen]):
+                if _extend(numbers, words):
                     made_up[tags[column]] = numbers
                 self._states[column] = {code: numbers[self.text(code)] for code in seen}
         return made_up
@@ -84,6 +90,11 @@ class Words:
             pairs = zip(where, values[words].tolist(), strict=True)
             resolved[words] = [self._states.get(c, {}).get(code, np.nan) for c, code in pairs]
         return resolved
+
+
+def _are_usual(words: list[str]) -> bool:
+    """Each has a usual meaning, and no two the same."""
+    return len({_USUAL[word] for word in words if word in _USUAL}) == len(words)
 
 
 def _extend(numbers: dict[str, float], words: list[str]) -> bool:
