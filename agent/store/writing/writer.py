@@ -67,7 +67,7 @@ class Writer:
         """Pause while an alert is committed, which takes twice as long beside a busy thread.
         Returns whether there was one."""
         self._committed.clear()
-        if is_committing := self._has_news() and not self.failure:
+        if is_committing := not self.failure and self._has_news():
             self._committed.wait(GIVE_WAY_SECONDS)
         return is_committing
 
