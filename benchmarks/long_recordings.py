@@ -1,6 +1,6 @@
 """Time and memory of `train` and `score`, for a week of 100 tags at 1 Hz and a tenth of that."""
 
-import os
+import re
 import subprocess
 import time
 from collections.abc import Iterator
@@ -43,6 +43,9 @@ def _row(work: Path, scans: int) -> list[object]:
 def _cost(*arguments: object) -> tuple[str, str]:
     began, quiet = time.perf_counter(), subprocess.DEVNULL
     process = subprocess.Popen([*AGENT, *map(str, arguments)], stdout=quiet, stderr=quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, f"agent {arguments[0]} failed"
-    return f"{time.perf_counter() - began:.0f} s", f"{usage.ru_maxrss / 1024:,.0f} MiB"
+    peaks = []
+    while process.poll() is None:  # its ru_maxrss would count what this process holds
+        peaks += re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        time.sleep(0.1)
+    assert process.returncode == 0, f"agent {arguments[0]} failed"
+    return f"{time.perf_counter() - began:.0f} s", f"{int(peaks[-1]) / 1024:,.0f} MiB"
