@@ -24,7 +24,7 @@ class Network:
 
 class RowNetwork:
     """The same for one row of integers at a time. With shapes and buffers fixed, it takes a
-    third less."""
+    fifth less time."""
 
     def __init__(self, graph: bytes) -> None:
         self._session = _session(graph, rows=1)

@@ -7,8 +7,6 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
-
 from agent.detection.model import INTERVAL_TOLERANCE
 from agent.errors import UserError, counted, listing
 from agent.recordings import wincc
@@ -22,7 +20,7 @@ from agent.recordings.table import Table, read_tables
 from agent.recordings.timestamps import OtherOrderError, TimeReader
 from agent.recordings.values import ValueReader
 from agent.recordings.wide import WideFile
-from agent.scans import Block, Integers, join
+from agent.scans import Block, Integers, among, join
 from agent.times import format_duration, iso, round_duration, to_the_second
 
 MOST_UNIT_ROWS = 3  # under the header
@@ -46,7 +44,7 @@ class CsvRecording:
             )
         self.made_up = self._values.words.settle(self.tags, options.states)
         self.worded = {t for c, t in enumerate(self.tags) if self._values.words.has_states(c)}
-        self._is_log = np.isin(self.tags, list(self.logs))
+        self._is_log = among(self.tags, self.logs)
         self._choose_scans()
 
     def times(self) -> Iterator[Integers]:

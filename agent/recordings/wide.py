@@ -15,7 +15,7 @@ from agent.recordings.spool import Parked, Samples, Spool, in_time_order, sample
 from agent.recordings.table import Table
 from agent.recordings.values import ValueReader
 from agent.recordings.words import EMPTY
-from agent.scans import LOST, Block, Entry, Flags, Floats, Integers, number_text, qualify
+from agent.scans import LOST, Block, Entry, Flags, Floats, Integers, among, number_text, qualify
 
 STEPS_BACK_ALLOWED = 0.01  # a clock is set now and then; more means rows out of order
 LEAST_LONE_VALUES = 3
@@ -33,7 +33,7 @@ class WideFile:
         self._columns = {tag: name for name in shape.tags if (tag := options.tag(name))}
         self.tags = list(self._columns)
         self._shape = shape
-        self._logs = np.isin(self.tags, list(options.logs))
+        self._logs = among(self.tags, options.logs)
         self._spool = spool
         self._reader = reader
         self._pieces: list[_Piece] = []

@@ -21,7 +21,6 @@ from models.split import Split, TooLittleData
 
 LEAST_SCANS = 200
 SCANS_PER_REGRESSOR = 4
-SCORED_AT_ONCE = 8_192
 ENERGY_MARGIN = 2.25  # from what held-out data rarely reaches to the limit
 LEAST_ENERGY_SPAN = 50.0  # keeps a short or dead-still held-out stretch from setting a hair trigger
 STRETCH = 20
@@ -66,8 +65,7 @@ def fit_sensors(
     samples = network_input(varied, Evidence(tag_limits.averages).feed(varied))
     graph = graph_for(samples[:cut])
 
-    batches = np.array_split(samples[cut:], 1 + len(samples[cut:]) // SCORED_AT_ONCE)
-    energy = np.concatenate(list(map(Network(graph), batches)), dtype=np.float64)
+    energy = Network(graph)(samples[cut:]).astype(np.float64)
     usual = float(np.median(energy))
     span = max(ENERGY_MARGIN * (rarely_held(energy) - usual), LEAST_ENERGY_SPAN)
     limits = SensorLimits(usual_energy=usual, energy_span=span)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from agent.detection.layout import Layout, TagKind
-from agent.scans import Floats
+from agent.scans import Floats, among
 from models.tails import LEAST_SAMPLES, ceiling
 
 ODDS = 20
@@ -21,7 +21,7 @@ def fit_envelope(
     room += LEAST_ROOM * (seen[1] - seen[0]) + coarsest
     jump = JUMP_MARGIN * (_reach(np.abs(np.nan_to_num(steps))) + coarsest)
     analog, drifting = (
-        np.isin(layout.sensors, layout.names(kind)) for kind in (TagKind.ANALOG, TagKind.DRIFTING)
+        among(layout.sensors, layout.names(kind)) for kind in (TagKind.ANALOG, TagKind.DRIFTING)
     )
     ranged = analog & (len(values) >= SCANS_FOR_RANGES)
     return np.where(analog | drifting, jump, np.inf), seen, np.where(ranged, room, np.inf)

@@ -69,9 +69,10 @@ class Frequencies:
             del self._raised[key], self._tests[key]
 
     def _update(self, key: tuple[int, int], taken: bool, usual: float) -> None:
-        if not (taken or key in self._tests):
-            return  # its evidence is 0, and would stay so
-        test = self._tests.get(key) or self._tests.setdefault(key, _Test(self._events))
+        if not (test := self._tests.get(key)):
+            if not taken:
+                return  # its evidence is 0, and would stay so
+            test = self._tests[key] = _Test(self._events)
         test.evidence += taken * log(ODDS) - log(1 + (ODDS - 1) * usual)
         test.evidence = min(test.evidence, MOST_REMEMBERED * self._limit)
         test.visits += 1
